@@ -1,0 +1,73 @@
+"""Go modules and what fixes their content: `go.sum`, a workspace's sums, or a vendor folder."""
+
+from collections.abc import Iterator
+
+from auditor.ecosystems.go.modfile import Directive, parse_modfile, parse_sums, parse_vendored
+from auditor.ecosystems.locking import LockFormat, Remedy, advised, locks_in
+from auditor.ecosystems.sources import unread_code
+from auditor.model import paths
+from auditor.model.facts import Fact, Pin
+from auditor.model.packages import Dependency, Lock, Manifest, Project
+from auditor.model.spans import Span
+from auditor.repository.files import Repository
+
+_SUMS = LockFormat("go.sum", "go", parse_sums)
+_WORKSPACE_SUMS = LockFormat("go.work.sum", "go", parse_sums)
+_VENDORED = LockFormat("modules.txt", "go", parse_vendored)
+
+
+def read(repository: Repository) -> Iterator[Fact]:
+    modules = {
+        paths.parent(path): repository.load(path, parse_modfile)
+        for path in repository.judged(repository.named("go.mod"))
+    }
+    workspaces = {
+        paths.parent(path): [
+            paths.join(paths.parent(path), *each.words)
+            for each in repository.load(path, parse_modfile) or ()
+            if each.verb == "use"
+        ]
+        for path in repository.judged(repository.named("go.work"))
+    }
+    projects = []
+    for directory, directives in modules.items():
+        root = next((root for root, members in workspaces.items() if directory in members), None)
+        neighbours = (
+            {_name(modules.get(member) or []) for member in workspaces.get(root, ())} if root is not None else set()
+        )
+        locks = _locks(repository, directory)
+        if not locks and root is not None:
+            # In a workspace, Go takes each sum from whichever member's file has it.
+            locks = locks_in(repository, root, [_WORKSPACE_SUMS]) + _locks(repository, root)
+        dependencies = tuple(_dependencies(directives or [], neighbours))
+        manifest = Manifest(Span(paths.join(directory, "go.mod")), dependencies, locks)
+        manifest = advised(repository, manifest, Remedy("go mod tidy", "go.sum", directory), ["go.work.sum"])
+        projects.append(Project("go", directory, (manifest,), _name(directives or [])))
+    yield from projects
+    yield from unread_code(repository, "Go", ".go", projects)
+
+
+def _locks(repository: Repository, directory: str) -> tuple[Lock, ...]:
+    return locks_in(repository, directory, [_SUMS]) or locks_in(
+        repository, paths.join(directory, "vendor"), [_VENDORED]
+    )
+
+
+def _name(directives: list[Directive]) -> str:
+    return next((each.words[0] for each in directives if each.verb == "module" and each.words), "")
+
+
+def _dependencies(directives: list[Directive], neighbours: set[str]) -> Iterator[Dependency]:
+    replaced = {
+        each.words[0]: each.words[each.words.index("=>") + 1 :]
+        for each in directives
+        if each.verb == "replace" and "=>" in each.words
+    }
+    for directive in (each for each in directives if each.verb == "require"):
+        name, version = directive.words
+        target = replaced.get(name, directive.words)
+        group = "indirect" if directive.is_indirect else ""
+        if len(target) == 2 and name not in neighbours:
+            yield Dependency(target[0], target[1], Pin.EXACT, directive.span, group)
+        else:
+            yield Dependency(name, version, Pin.LOCAL, directive.span, group)

@@ -1,0 +1,162 @@
+"""Imports of packages that no package.json declares."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from auditor.ecosystems.locking import in_directory
+from auditor.ecosystems.node import lexer
+from auditor.ecosystems.node.aliases import Aliases
+from auditor.ecosystems.node.projects import Package
+from auditor.ecosystems.node.provided import is_provided
+from auditor.ecosystems.sources import in_reading_order, nearest, scripts_for, standing_without_manifest
+from auditor.model import paths
+from auditor.model.facts import Advice, Fact, NotChecked
+from auditor.model.packages import LooseImport, Standing
+from auditor.model.scope import Scope
+from auditor.model.spans import Source, Span
+from auditor.repository.files import Repository
+
+_SOURCE = re.compile(r"(?!.*[.-](?:min|bundle|umd)\.js$).+\.(?:[cm]?[jt]s|[jt]sx|vue|svelte)")
+_PACKAGE = re.compile(r"((?:@[a-z0-9][\w.-]*/)?[a-z0-9][a-z0-9._-]*)(?:[/?][^!:]*)?")
+_BUNDLE = re.compile(
+    r"define\.amd|__webpack_require__|sourceMappingURL=|^\s*define\(|^\s*/[/*].*@generated", re.MULTILINE
+)
+_FOR_TOOLS = re.compile(r"[./](?:test|spec|stories|config|setup)\.|\.d\.[cm]?ts$|^scripts/")
+_SERVED_AS_IS = re.compile(r"(?:^|/)(?:static|assets|public|www|wwwroot|webapp|resources|media|themes?)/")
+_OTHER_RESOLVERS = (
+    "deno.json",
+    "deno.jsonc",
+    "import_map.json",
+    "importmap.json",
+    "importmap.php",
+    "config/importmap.rb",
+)
+_LONGEST_WRITTEN_LINE = 5000
+_ADD = {"npm": "npm install", "pnpm": "pnpm add", "yarn": "yarn add", "bun": "bun add", "deno": "deno add --npm"}
+
+
+def loose_imports(repository: Repository, packages: Mapping[str, Package | None]) -> Iterator[Fact]:
+    files = in_reading_order(
+        repository, [*repository.matching(_SOURCE.fullmatch), *scripts_for(repository, "node|tsx|bun")]
+    )
+    scanner = _Scanner(repository, packages)
+    orphans, orphaned = [], []
+    for path in files:
+        directory = nearest(path, packages)
+        if directory is None:
+            orphans.append(path)
+            if not _SERVED_AS_IS.search(path):
+                orphaned += scanner.scan(path, None)
+        elif package := packages[directory]:
+            yield from scanner.scan(path, package)
+    yield from scanner.notes.values()
+    if orphaned and (above := repository.above("package.json".__eq__)):
+        yield NotChecked(
+            orphaned[0].span, "Its manifest lies above the audited folder. Audit from there.", f"`{above}`"
+        )
+    elif orphaned:
+        standing = standing_without_manifest(repository, orphans)
+        command = shlex.join(["npm", "install", *sorted(each.package for each in orphaned)])
+        advice = Advice(
+            "Declare the packages, then commit `package.json` and its lock.", f"npm init --yes && {command}"
+        )
+        yield from (replace(each, standing=standing, advice=advice) for each in orphaned)
+
+
+class _Scanner:
+    def __init__(self, repository: Repository, packages: Mapping[str, Package | None]) -> None:
+        self._repository = repository
+        self._aliases = Aliases(repository)
+        self._own_names = {package.project.name for package in packages.values() if package}
+        self._reported: set[tuple[str | None, str]] = set()
+        self.notes: dict[str, NotChecked] = {}
+
+    def scan(self, path: str, package: Package | None) -> list[LooseImport]:
+        return self._repository.scan(path, partial(self._scan, package)) or []
+
+    def _scan(self, package: Package | None, source: Source) -> list[LooseImport]:
+        text = lexer.script_blocks(source.text) if source.path.endswith((".vue", ".svelte")) else source.text
+        directory = package.project.directory if package else None
+        declared = package.declared if package else frozenset()
+        names = {}
+        for found in lexer.look_alikes(text):
+            name = match[1] if (match := _PACKAGE.fullmatch(found.specifier)) else ""
+            if (
+                name
+                and name not in declared
+                and name not in self._own_names
+                and (directory, name) not in self._reported
+            ):
+                if not is_provided(name, declared) and not self._aliases.is_configured(found.specifier, source.path):
+                    names[found] = name
+        if not names or _is_bundled(text) or self._has_other_resolver(source, directory):
+            return []
+        loose = []
+        for found in lexer.confirm(text, list(names)):
+            if (directory, names[found]) not in self._reported and self._is_needed(
+                found, names[found], source.path, text, package
+            ):
+                self._reported.add((directory, names[found]))
+                span = source.span(found.offset + 1, found.offset + 1 + len(found.specifier))
+                loose.append(self._loose(names[found], span, package, lexer.is_type_only(text, found)))
+        return loose
+
+    def _is_needed(self, found: lexer.Import, name: str, path: str, text: str, package: Package | None) -> bool:
+        if lexer.is_in_try(text, found):
+            return False
+        if package and _types_of(name) in package.declared:
+            # Where the lock has no such package, there are only its types to import.
+            has_only_types = name in ("aws-lambda", "geojson", "estree", "json-schema", "hast", "mdast", "unist")
+            if has_only_types or path.endswith(".d.ts") or lexer.is_type_only(text, found):
+                return False
+        is_locked = package is not None and any(lock.holds(name) for lock in package.locks)
+        is_plain = found.specifier == name and is_locked
+        return is_plain or not self._aliases.is_likely(found.specifier, name, path)
+
+    def _has_other_resolver(self, source: Source, directory: str | None) -> bool:
+        for folder in paths.upwards(paths.parent(source.path)):
+            for settings in filter(self._repository.has, (paths.join(folder, name) for name in _OTHER_RESOLVERS)):
+                self.notes[settings] = NotChecked(
+                    Span(settings), "Imports that an import map or Deno resolves are not judged."
+                )
+                return True
+            if folder == directory:
+                break
+        pages = (name for name in self._repository.children(paths.parent(source.path)) if name.endswith(".html"))
+        folders = (
+            []
+            if directory is not None
+            else [paths.join(paths.parent(source.path), name) for name in pages] + ["index.html"]
+        )
+        return any("importmap" in self._repository.text(page) for page in folders)
+
+    def _loose(self, name: str, span: Span, package: Package | None, is_type_only: bool) -> LooseImport:
+        if package is None:
+            return LooseImport("node", name, name, span, Standing.NO_MANIFEST, Advice(""))
+        project = package.project
+        wanted = name
+        if is_type_only and not any(lock.holds(name) for lock in package.locks):
+            wanted = next((_types_of(name) for lock in package.locks if lock.holds(_types_of(name))), name)
+        versions = next(
+            (lock.packages[wanted] for lock in package.locks if lock.packages and wanted in lock.packages), None
+        )
+        is_for_tools = self._repository.placement(span.path).scope is not Scope.PRODUCTION or _FOR_TOOLS.search(
+            span.path
+        )
+        target = f"{wanted}@^{versions[-1]}" if versions and versions[-1][0].isdigit() else wanted
+        command = f"{_ADD[package.tool]} {'-D ' * bool(is_for_tools or is_type_only)}{shlex.quote(target)}"
+        advice = Advice("Declare it, or remove the import.", in_directory(project.directory, command))
+        standing = Standing.UNDECLARED if versions is None else Standing.ONLY_LOCKED
+        return LooseImport("node", name, wanted, span, standing, advice, project.path)
+
+
+def _types_of(name: str) -> str:
+    return "@types/" + name.lstrip("@").replace("/", "__")
+
+
+def _is_bundled(text: str) -> bool:
+    """Build output and copied libraries import what their own authors declared."""
+    return _BUNDLE.search(text) is not None or len(text) > _LONGEST_WRITTEN_LINE * (text.count("\n") + 1) / 10

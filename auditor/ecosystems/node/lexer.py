@@ -1,0 +1,132 @@
+"""Finds the imports of JavaScript and TypeScript without parsing it.
+
+Look-alikes are found by pattern, and one pass over strings, comments, templates and regular expressions keeps the real ones.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_GAP = r"\s*+(?:/\*[^*]{0,200}+\*/\s*+|//[^\n]{0,200}+\n\s*+){0,5}+"
+_SPECIFIER = r"""(["'])([^"'\n]{1,300}+)\1"""
+_FORMS = (
+    re.compile(rf"from{_GAP}{_SPECIFIER}"),
+    re.compile(rf"import(?:\s*+\()?{_GAP}{_SPECIFIER}(?!\s*\+)"),
+    re.compile(rf"require\s*+\({_GAP}{_SPECIFIER}(?=\s*,?\s*\))"),
+)
+_COMMENTS = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
+_PLAIN = re.compile(rf"""(?:[^"'`/]++|{_COMMENTS})*+""")
+_PLAIN_TO_BRACE = re.compile(rf"""(?:[^"'`/{{}}]++|{_COMMENTS})*+""")
+_STRING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""", re.DOTALL)
+_TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]++|\\.|\$(?!\{))*+", re.DOTALL)
+_REGEX = re.compile(r"/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,500}+\]){1,2000}+/")
+_CLAUSE = re.compile(r"\b(?:import|export)\b(?:\s+(type)\b(?!\s*from\b))?([\w$\s,*]*(?:\{[^{}]*\})?[\w$\s,*]*)\Z")
+_LINE_COMMENT = re.compile(_COMMENTS)
+_SCRIPT_BLOCK = re.compile(
+    r"<!--.*?(?:-->|\Z)|^[ \t]*<script\b(?:[^>\"']|\"[^\"]*\"|'[^']*')*+(?<!/)>(.*?)(?:</script>|\Z)", re.S | re.M
+)
+_LONGEST_CLAUSE = 20_000
+
+
+class Import(NamedTuple):
+    specifier: str
+    offset: int
+    """Of the specifier's opening quote."""
+    keyword: int
+    """Where its `from`, `import` or `require` starts."""
+
+
+def find_imports(text: str, wanted: re.Pattern[str] | None = None) -> list[Import]:
+    return confirm(text, [each for each in look_alikes(text) if not wanted or wanted.match(each.specifier)])
+
+
+def look_alikes(text: str) -> Iterator[Import]:
+    for form in _FORMS:
+        for match in form.finditer(text):
+            start = match.start()
+            before = text[start - 1] if start else " "
+            if not (before.isalnum() or before in "_$.@#") or text.endswith("...", 0, start):
+                yield Import(match[2], match.start(1), start)
+
+
+def confirm(text: str, candidates: list[Import]) -> list[Import]:
+    """Those that are code."""
+    by_offset = {each.offset: each for each in candidates}
+    strings = _string_starts(text, max(by_offset, default=-1), braces=None)
+    found = (by_offset[offset] for offset in strings if offset in by_offset)
+    return [each for each in found if not text.startswith("from", each.keyword) or _clause(text, each)]
+
+
+def is_type_only(text: str, found: Import) -> bool:
+    if not text.startswith("from", found.keyword):
+        return text.endswith("typeof ", 0, found.keyword)
+    clause = _clause(text, found)
+    names = [name.strip() for name in clause[2].strip().strip("{}").split(",") if name.strip()] if clause else []
+    return bool(clause and (clause[1] or (names and all(name.startswith("type ") for name in names))))
+
+
+def is_in_try(text: str, found: Import) -> bool:
+    """Whether a failure to load it is caught."""
+    if re.match(r"\s*\)\s*\.catch\b", text[found.offset + len(found.specifier) + 2 :][:40]):
+        return True
+    if "try" not in text or text.startswith("from", found.keyword):
+        return False
+    braces: list[int] = []
+    for _ in _string_starts(text, found.offset, braces):
+        pass
+    return any(re.search(r"\btry\s*\Z", text[max(start - 20, 0) : start]) for start in braces)
+
+
+def script_blocks(text: str) -> str:
+    """A Vue or Svelte component with everything but its scripts blanked out."""
+    pieces, done = [], 0
+    for match in _SCRIPT_BLOCK.finditer(text):
+        if match[1]:
+            pieces += [" " * (match.start(1) - done), match[1]]
+            done = match.end(1)
+    return "".join(pieces)
+
+
+def _clause(text: str, found: Import) -> re.Match[str] | None:
+    """The `import ...` or `export ...` before a `from`, which JSX text that says "from" lacks."""
+    low = max(found.keyword - _LONGEST_CLAUSE, 0)
+    end = found.keyword
+    for _ in range(20):
+        end = max(text.rfind("import", low, end), text.rfind("export", low, end))
+        if end < 0:
+            break
+        if clause := _CLAUSE.match(_LINE_COMMENT.sub("", text[end : found.keyword]).replace('"', "").replace("'", "")):
+            if not (text[end - 1 : end].isalnum() or text[end - 1 : end] in ("_", "$")):
+                return clause
+    return None
+
+
+def _string_starts(text: str, last: int, braces: list[int] | None) -> Iterator[int]:
+    """The offset of each string in code, up to `last`. Given a list, it keeps the open braces there."""
+    tracks_all, open_braces = braces is not None, braces if braces is not None else []
+    at = 0
+    while (at := _end_of(_PLAIN_TO_BRACE if open_braces or tracks_all else _PLAIN, text, at)) <= last:
+        character = text[at]
+        if character in "\"'":
+            yield at
+            at = max(_end_of(_STRING, text, at), at + 1)
+        elif character == "/":
+            before = text[max(at - 40, 0) : at].rstrip()
+            starts_regex = before[-1:] in "(,=:[!&|?{;" or before.endswith(("return", "=>"))
+            at = max(_end_of(_REGEX, text, at) if starts_regex else at, at + 1)
+        elif character == "{":
+            open_braces.append(at)
+            at += 1
+        elif character == "}" and not (open_braces and text[open_braces.pop()] == "$"):
+            at += 1
+        else:
+            at = _end_of(_TEMPLATE_TEXT, text, at + 1)
+            if text.startswith("${", at):
+                open_braces.append(at)
+                at += 1
+            at = min(at + 1, len(text))
+
+
+def _end_of(pattern: re.Pattern[str], text: str, at: int) -> int:
+    match = pattern.match(text, at)
+    return match.end() if match else at

@@ -1,0 +1,54 @@
+"""What a package.json declares."""
+
+import re
+from collections.abc import Container, Iterator
+
+from auditor.model.facts import Pin
+from auditor.model.packages import Dependency
+from auditor.syntax.nodes import Node
+from auditor.syntax.revisions import revision_pin
+
+INSTALLED_FIELDS = {"dependencies": "", "devDependencies": "dev", "optionalDependencies": "optional"}
+_DECLARING_FIELDS = (*INSTALLED_FIELDS, "peerDependencies", "peerDependenciesMeta")
+_PROJECT_FIELDS = (*_DECLARING_FIELDS, "workspaces", "name", "scripts", "packageManager")
+_EXACT = re.compile(r"[=v]*\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
+_GIT = re.compile(r"git[+:@]|(?:github|gitlab|bitbucket|gist):|[\w.-]+/[\w.-]+(?:#|$)|https?://[^#]*\.git(?:#|$)")
+
+
+def is_project(root: Node) -> bool:
+    """Not a file that only sets the module type or holds a tool's settings, nor one of Unity's."""
+    is_unity = "unity" in root or root["name"].text.startswith("com.")
+    return any(field in root for field in _PROJECT_FIELDS) and not is_unity
+
+
+def is_library(root: Node) -> bool:
+    has_entry = any(field in root for field in ("exports", "files", "types", "module", "bin", "publishConfig"))
+    return has_entry and not root["private"].is_true
+
+
+def declared_names(root: Node) -> set[str]:
+    return {name for field in _DECLARING_FIELDS for name in root[field].keys()}
+
+
+def dependencies(root: Node, neighbours: Container[str]) -> Iterator[Dependency]:
+    """What an install of the package fetches. Peers are its users' to install."""
+    own_prefixes = tuple(f"{mark}{root['name'].text.lstrip('@')}{joint}" for mark in ("", "@") for joint in "-/")
+    for field, group in INSTALLED_FIELDS.items():
+        for name, entry in root[field].items():
+            # A package of native code lists its own builds, one for each platform.
+            is_own_build = group == "optional" and (name.startswith(own_prefixes) or entry.text == root["version"].text)
+            if not name.startswith("//"):
+                pin = Pin.LOCAL if name in neighbours or is_own_build else _pin(entry.text)
+                yield Dependency(name, entry.text, pin, entry.key_span, group)
+
+
+def _pin(spec: str) -> Pin:
+    if spec.startswith(("workspace:", "file:", "link:", "portal:", ".", "/")):
+        return Pin.LOCAL
+    if spec.startswith("npm:"):
+        spec = spec[5:].partition("@")[2]
+    if _GIT.match(spec):
+        return revision_pin(spec.partition("#")[2].removeprefix("commit="))
+    if spec in ("", "*", "x", "latest") or "://" in spec:
+        return Pin.NONE
+    return Pin.EXACT if _EXACT.fullmatch(spec) else Pin.RANGE

@@ -1,0 +1,120 @@
+"""Node packages, each with the locks that cover it and the names that it may import."""
+
+import re
+from dataclasses import dataclass
+
+from auditor.ecosystems.locking import Remedy, advised, locks_in
+from auditor.ecosystems.node import manifests
+from auditor.ecosystems.node.locks import BINARY_LOCK, FOLDER, FORMATS
+from auditor.ecosystems.node.workspaces import Workspaces
+from auditor.model import paths
+from auditor.model.packages import Lock, Manifest, Project
+from auditor.model.scope import Scope
+from auditor.model.spans import Span
+from auditor.repository.files import Repository
+from auditor.syntax.json import parse_json
+from auditor.syntax.nodes import Node
+
+_LOCK_NAMES = frozenset((BINARY_LOCK, *(each.name for each in FORMATS)))
+_REMEDIES = {
+    "npm": ("npm install --package-lock-only", "package-lock.json"),
+    "pnpm": ("pnpm install --lockfile-only", "pnpm-lock.yaml"),
+    "yarn": ("yarn install", "yarn.lock"),
+    "bun": ("bun install --lockfile-only", "bun.lock"),
+}
+_TOOL_FILES = {"pnpm-workspace.yaml": "pnpm", ".yarnrc.yml": "yarn", ".yarnrc": "yarn", "bunfig.toml": "bun"}
+_LOCK_TURNED_OFF = re.compile(r"^\s*(?:package-lock|lockfile)\s*=\s*false", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Package:
+    project: Project
+    root: Node
+    tool: str
+    declared: frozenset[str]
+    """With what it may take from its workspace."""
+    locks: tuple[Lock, ...]
+    """Those whose packages Node finds from here."""
+
+
+def find_packages(repository: Repository) -> dict[str, Package | None]:
+    """By folder. None stands for a package whose declarations could not be read."""
+    found = {
+        paths.parent(path): repository.load(path, parse_json)
+        for path in repository.judged(repository.named("package.json"))
+    }
+    roots = {directory: root for directory, root in found.items() if root and manifests.is_project(root)}
+    unreadable = {directory for directory, root in found.items() if root is None}
+    reader = _Reader(repository, roots, unreadable)
+    return {**dict.fromkeys(unreadable), **{directory: reader.package(directory) for directory in roots}}
+
+
+class _Reader:
+    def __init__(self, repository: Repository, roots: dict[str, Node], unreadable: set[str]) -> None:
+        self._repository = repository
+        self._roots = roots
+        self._unreadable = unreadable
+        workspaces = Workspaces(repository, roots)
+        self._chains = {directory: workspaces.chain(directory) for directory in roots}
+        self._members: dict[str, set[str]] = {}
+        for directory, chain in self._chains.items():
+            self._members.setdefault(chain[-1], set()).add(roots[directory]["name"].text)
+
+    def package(self, directory: str) -> Package:
+        root, chain = self._roots[directory], self._chains[directory]
+        locks = next(filter(None, map(self._locks, chain)), ()) or self._listing_locks(directory)
+        tool = locks[0].tool if locks else self._tool(chain[-1])
+        is_in_doubt = not self._unreadable.isdisjoint(paths.upwards(directory))
+        manifest = Manifest(
+            Span(paths.join(directory, "package.json")),
+            tuple(manifests.dependencies(root, self._members[chain[-1]] - {root["name"].text})),
+            locks,
+            doubt="The manifest of a workspace that may hold it could not be read." * is_in_doubt,
+        )
+        manifest = advised(self._repository, manifest, self._remedy(tool, chain[-1], root), _LOCK_NAMES)
+        workspace = paths.join(chain[-1], "package.json") if len(chain) > 1 else None
+        project = Project("node", directory, (manifest,), root["name"].text, workspace)
+        stands_alone = manifest.needs_lock and self._repository.folder_placement(directory).scope is Scope.PRODUCTION
+        lenders = chain if stands_alone and len(chain) == 1 else [*chain, *paths.upwards(directory)]
+        declared = {
+            name for each in lenders if each in self._roots for name in manifests.declared_names(self._roots[each])
+        }
+        visible = tuple(lock for each in dict.fromkeys(lenders) for lock in self._locks(each))
+        return Package(project, root, tool, frozenset(declared), visible or locks)
+
+    def _locks(self, directory: str) -> tuple[Lock, ...]:
+        repository = self._repository
+        locks = locks_in(repository, directory, FORMATS)
+        if repository.has(binary := paths.join(directory, BINARY_LOCK)):
+            locks += (Lock(binary, "bun", None, repository.is_committed(binary)),)
+        if "rush.json" in repository.children(directory):
+            shared = paths.join(directory, "common/config/rush")
+            subspaces = paths.join(directory, "common/config/subspaces")
+            folders = [shared, *(paths.join(subspaces, name) for name in sorted(repository.children(subspaces)))]
+            locks += tuple(lock for folder in folders for lock in locks_in(repository, folder, FORMATS))
+        return locks
+
+    def _listing_locks(self, directory: str) -> tuple[Lock, ...]:
+        """Locks above that say themselves that they install this folder."""
+        above = (root for root in paths.upwards(directory) if root != directory)
+        return tuple(
+            lock for root in above for lock in self._locks(root) if lock.holds(FOLDER + paths.relative(directory, root))
+        )
+
+    def _tool(self, directory: str) -> str:
+        for folder in paths.upwards(directory):
+            root = self._roots.get(folder)
+            named = root["packageManager"].text.partition("@")[0] if root else ""
+            implied = [tool for name, tool in _TOOL_FILES.items() if name in self._repository.children(folder)]
+            if tool := next(
+                (each for each in (named, *implied, *(lock.tool for lock in self._locks(folder))) if each in _REMEDIES),
+                "",
+            ):
+                return tool
+        return "npm"
+
+    def _remedy(self, tool: str, directory: str, root: Node) -> Remedy:
+        command, lock_name = _REMEDIES.get(tool, _REMEDIES["npm"])
+        if _LOCK_TURNED_OFF.search(self._repository.text(paths.join(directory, ".npmrc"))):
+            command = f"npm config delete package-lock lockfile --location=project && {command}"
+        return Remedy(command, lock_name, directory, manifests.is_library(root))

@@ -1,0 +1,73 @@
+"""The commands that lock a Python manifest and add to it, in the project's own tool."""
+
+import shlex
+
+from auditor.ecosystems.locking import Remedy, in_directory
+from auditor.ecosystems.python.declaration import Declaration, Kind
+from auditor.model import paths
+from auditor.model.facts import Advice
+from auditor.model.prose import code
+
+_LOCK = {
+    "uv": ("uv lock", "uv.lock"),
+    "poetry": ("poetry lock", "poetry.lock"),
+    "pdm": ("pdm lock", "pdm.lock"),
+    "pipenv": ("pipenv lock", "Pipfile.lock"),
+    "pixi": ("pixi lock", "pixi.lock"),
+}
+_ADD = {
+    "uv": ("uv add", "--dev"),
+    "poetry": ("poetry add", "--group dev"),
+    "pdm": ("pdm add", "--dev"),
+    "pipenv": ("pipenv install", "--dev"),
+    "pixi": ("pixi add --pypi", ""),
+}
+_COMPILE = "uv pip compile --universal --generate-hashes"
+
+
+def lock_remedy(declaration: Declaration, root: str, has_project_table: bool) -> Remedy:
+    """`root` is the folder of its workspace, or else its own."""
+    folder, name = paths.parent(declaration.path), paths.basename(declaration.path)
+    quoted = shlex.quote("./" + name if name.startswith("-") else name)
+    if declaration.kind is Kind.SCRIPT:
+        return Remedy(f"uv lock --script {quoted}", name + ".lock", folder)
+    if declaration.kind is Kind.CONDA:
+        output = "conda-lock.yml" if name.startswith("environment.") else name.rpartition(".")[0] + ".conda-lock.yml"
+        return Remedy(f"conda-lock lock --file {quoted} --lockfile {shlex.quote(output)}", output, folder)
+    if declaration.kind is Kind.LIST:
+        stem = name.rpartition(".")[0]
+        source, output = shlex.quote(stem + ".in"), stem + ".txt" if name.endswith(".in") else name
+        # The list keeps its name, so everything that installs it now installs the lock.
+        move = "" if name.endswith(".in") else f"git mv {quoted} {source} && "
+        return Remedy(f"{move}{_COMPILE} {source} -o {shlex.quote(output)}", output, folder)
+    if declaration.tool in _LOCK or has_project_table:
+        return Remedy(*_LOCK.get(declaration.tool, _LOCK["uv"]), root, declaration.is_library)
+    return Remedy(f"{_COMPILE} {quoted} -o requirements.lock", "requirements.lock", folder, declaration.is_library)
+
+
+def add_advice(declaration: Declaration, tool: str, package: str, version: str, *, for_development: bool) -> Advice:
+    folder, path = paths.parent(declaration.path), declaration.path
+    is_pinned = (
+        declaration.kind is Kind.LIST
+        and not path.endswith(".in")
+        and "==" in "".join(each.spec for each in declaration.fetched)
+    )
+    line = f"{package}{'==' if is_pinned else '>='}{version}" if version else package
+    if declaration.kind is Kind.SCRIPT:
+        return Advice("Declare it, or remove the import.", shlex.join(["uv", "add", "--script", path, line]))
+    if tool in _ADD and declaration.kind not in (Kind.LIST, Kind.CONDA, Kind.SETUP):
+        command, flag = _ADD[tool]
+        words = filter(None, [command, flag * for_development, shlex.quote(line)])
+        return Advice("Declare it, or remove the import.", in_directory(folder, " ".join(words)))
+    where = {
+        Kind.PYPROJECT: "a dependency group" if for_development else "`dependencies`",
+        Kind.SETUP: "an extra" if for_development else "`install_requires`",
+        Kind.CONDA: "`dependencies`",
+    }.get(declaration.kind)
+    detail = " with the version that you run" if is_pinned and not version else ""
+    return Advice(f"Add {code(line)}{detail} to {where + ' in ' if where else ''}{code(path)}, or remove the import.")
+
+
+def first_manifest_advice(packages: list[str]) -> Advice:
+    command = f"printf '%s\\n' {shlex.join(sorted(set(packages)))} > requirements.in && {_COMPILE} requirements.in -o requirements.txt"
+    return Advice("List the packages, lock them at versions that you have seen work, and commit both files.", command)

@@ -1,0 +1,72 @@
+"""Which import names the repository's own files provide."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from auditor.model import paths
+from auditor.repository.files import Repository
+
+_MODULE = re.compile(r"([A-Za-z_]\w*)(?:\.[\w-]+)?\.(?:py|pyi|pyx|pxd|so|pyd|ipynb|py\.in)")
+_SOURCE_FOLDERS = ("", "src", "lib", "python")
+
+
+class FirstParty:
+    def __init__(self, repository: Repository, roots: Iterable[str]) -> None:
+        """`roots` are folders that manifests and settings put on the import path."""
+        self._repository = repository
+        self._roots = {paths.join(root, inner) for root in roots for inner in _SOURCE_FOLDERS}
+
+    @cached_property
+    def _holders(self) -> dict[str, set[str]]:
+        """For each name, the folders that have a module or a folder of modules by that name."""
+        holders: dict[str, set[str]] = defaultdict(set)
+        for path in self._repository.matching(_MODULE.fullmatch):
+            folder, _, name = path.rpartition("/")
+            holders[name.partition(".")[0]].add(folder)
+            while folder and paths.parent(folder) not in holders[paths.basename(folder)]:
+                holders[paths.basename(folder)].add(paths.parent(folder))
+                folder = paths.parent(folder)
+        return holders
+
+    def is_within_reach(self, module: str, path: str, *, changes_path: bool) -> bool:
+        """Whether Python would find it from this file, even if a published package has the same name."""
+        top = module.partition(".")[0]
+        holders = {folder for folder in self._holders.get(top, ()) if self._provides(folder, module, path)}
+        if not holders or not self._roots.isdisjoint(holders):
+            return bool(holders)
+        if changes_path:
+            return True
+        folder = paths.parent(path)
+        nearby = {paths.join(above, inner) for above in paths.upwards(folder) for inner in _SOURCE_FOLDERS}
+        # Inside a package, only a script that is run directly sees its neighbours.
+        return any(each == folder or not self._is_package(each) for each in holders & nearby)
+
+    def _provides(self, folder: str, module: str, path: str) -> bool:
+        top, _, rest = module.partition(".")
+        location = paths.join(folder, top)
+        if location + ".py" == path:
+            return False
+        if (
+            not self._repository.is_folder(location)
+            or self._is_package(location)
+            or self._repository.has(location + ".py")
+        ):
+            return True
+        # A folder with no `__init__.py` loses to an installed package, unless it has the very module.
+        return not rest or location in self._holders.get(rest.partition(".")[0], ())
+
+    def _is_package(self, folder: str) -> bool:
+        return "__init__.py" in self._repository.children(folder)
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        parts = {
+            part for path in (*self._repository.files, *self._repository.listing.submodules) for part in path.split("/")
+        }
+        return {part.partition(".")[0].replace("-", "_").lower() for part in parts}
+
+    def may_be_own(self, top: str) -> bool:
+        """For a name that no table knows: whether anything here could be, or be built into, such a module."""
+        return top.startswith("_") or top.endswith(("_pb2", "_pb2_grpc")) or top.lower() in self._stems

@@ -1,0 +1,106 @@
+"""Whether code can do without an import. Works from indentation, so it reads every version of Python."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from auditor.ecosystems.python.lexer import STRING, Import
+
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\n]*", re.DOTALL)
+_KEYWORD = re.compile(r"(?:async\s+)?(try|except|else|elif|if|finally|with|def|class|for|while)\b")
+_CATCHES = re.compile(
+    r"except\s*:|\b(?:ModuleNotFoundError|\w*Import\w*|(?:Base)?Exception|\w*(?:NotAvailable|Dependency|Missing)\w*)\b"
+)
+_AVAILABILITY = re.compile(
+    r"(?i:availab|installed|importable|find_spec|find_loader|\b_?ha(?:s|ve)_\w|_(?:found|exists|present)\b)"
+    r"|\bsys\.modules\b|\bis_\w+_version\b|\bPY2\b"
+)
+_ONLY_FOR_TYPES = re.compile(r"(?:el)?if\s+\(?(?!not\b).*\b(?:TYPE_CHECKING|MYPY)\b|if\s+(?:False|0)\s*:")
+_TOLERANT_CONTEXT = re.compile(
+    r"suppress\(.*(?:Import|ModuleNotFound|Exception)|(?i:try_import|optional|import_guard|raises\()", re.DOTALL
+)
+_CHECKED_EARLIER = re.compile(
+    r"\bif\s+not\s[^\n]*(?i:availab|installed|find_spec|\b_?ha(?:s|ve)_\w)|importorskip\(|requires?_backends?\(|check_\w*(?:import|install|depend|support)"
+)
+_SKIPPING_DECORATOR = re.compile(r"^\s*@[\w.]*(?:require|skip|needs_)", re.MULTILINE)
+
+
+class Guards:
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def is_optional(self, found: Import) -> bool:
+        top = re.escape(found.module.partition(".")[0])
+        asks_first = rf"""(?:importorskip|find_spec)\(\s*["']{top}\b|\bis_{top}_available\b"""
+        if re.search(asks_first, self._text):
+            return True
+        if self._text.startswith(("import ", "from "), found.offset):
+            return False
+        return any(self._guards(start, found.offset) for start in self._enclosing(found.offset))
+
+    @cached_property
+    def _code(self) -> str:
+        """The text with strings and comments as spaces, so a line inside a string is no line."""
+        return _STRING_OR_COMMENT.sub(lambda match: " " * len(match[0]), self._text)
+
+    def _line(self, start: int) -> tuple[int, str]:
+        """A line's indentation and the rest of it."""
+        end = self._code.find("\n", start)
+        line = self._code[start : end if end >= 0 else None]
+        return len(line) - len(line.lstrip()), line.strip()
+
+    def _lines_before(self, start: int) -> Iterator[tuple[int, int, str]]:
+        while start > 0:
+            start = self._code.rfind("\n", 0, start - 1) + 1
+            indent, line = self._line(start)
+            if line:
+                yield start, indent, line
+
+    def _enclosing(self, offset: int) -> Iterator[int]:
+        """Where each block around a line starts, innermost first."""
+        depth, line = self._line(offset)
+        if _KEYWORD.match(line):
+            yield offset
+        for start, indent, line in self._lines_before(offset):
+            if not depth:
+                return
+            if indent < depth and _KEYWORD.match(line):
+                depth = indent
+                yield start
+
+    def _header(self, start: int) -> str:
+        match = re.compile(r":[ \t]*$|:\s*(?:import|from)\b", re.MULTILINE).search(self._code, start)
+        return self._code[start : match.start() + 1 if match else None].strip()
+
+    def _guards(self, start: int, offset: int) -> bool:
+        header = self._header(start)
+        keyword = match[1] if (match := _KEYWORD.match(header)) else ""
+        if keyword == "try":
+            return any(map(_CATCHES.search, self._later_clauses(start)))
+        if keyword == "with":
+            return _TOLERANT_CONTEXT.search(header) is not None
+        if keyword in ("def", "class"):
+            is_checked = keyword == "def" and _CHECKED_EARLIER.search(self._code, start, offset)
+            return bool(
+                is_checked or _SKIPPING_DECORATOR.search(self._code[max(start - 500, 0) : start].rpartition("\n\n")[2])
+            )
+        if keyword in ("if", "elif") and _ONLY_FOR_TYPES.match(header):
+            return True
+        # A fallback, or what follows a test for another package, is as optional as the first choice.
+        clauses = [header, *self._earlier_clauses(start)] if keyword in ("except", "else", "elif") else [header]
+        return any((_CATCHES if each.startswith("except") else _AVAILABILITY).search(each) for each in clauses)
+
+    def _earlier_clauses(self, start: int) -> Iterator[str]:
+        depth = self._line(start)[0]
+        for before, indent, line in self._lines_before(start):
+            if indent <= depth and (match := _KEYWORD.match(line)):
+                yield self._header(before)
+                if match[1] not in ("except", "elif"):
+                    return
+
+    def _later_clauses(self, start: int) -> Iterator[str]:
+        depth = self._line(start)[0]
+        for match in re.compile(rf"\n([ \t]{{0,{depth}}})(?=\w)").finditer(self._code, start):
+            if len(match[1]) < depth or not self._code.startswith("except", match.end()):
+                return
+            yield self._header(match.start() + 1)

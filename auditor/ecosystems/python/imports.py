@@ -1,0 +1,225 @@
+"""Imports of distributions that no manifest declares."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from auditor.ecosystems.locking import advised
+from auditor.ecosystems.python import names
+from auditor.ecosystems.python.advice import add_advice, first_manifest_advice, lock_remedy
+from auditor.ecosystems.python.first_party import FirstParty
+from auditor.ecosystems.python.guards import Guards
+from auditor.ecosystems.python.lexer import Import, find_imports
+from auditor.ecosystems.python.locks import read_tool_lock
+from auditor.ecosystems.python.notebooks import Code, read_notebook, whole_file
+from auditor.ecosystems.python.projects import Environment
+from auditor.ecosystems.python.reach import Reach, reach_of
+from auditor.ecosystems.python.requirement import normalise
+from auditor.ecosystems.python.toml_manifests import parse_inline_metadata
+from auditor.ecosystems.sources import in_reading_order, nearest, scripts_for, standing_without_manifest
+from auditor.model import paths
+from auditor.model.facts import Fact, NotChecked
+from auditor.model.packages import LooseImport, Manifest, Project, Role, Standing
+from auditor.model.prose import code, listing
+from auditor.model.scope import Scope
+from auditor.model.spans import Source, Span
+from auditor.repository.files import Repository
+
+# Files that a tool runs, which may import that tool.
+_RUN_BY = {
+    "setup.py": ("setuptools", "pkg_resources", "wheel", "pip", "packaging"),
+    "noxfile.py": ("nox",),
+    "toxfile.py": ("tox",),
+    "hatch_build.py": ("hatchling", "packaging"),
+    "conanfile.py": ("conan", "conans"),
+    "fabfile.py": ("fabric", "invoke"),
+    "locustfile.py": ("locust",),
+    "conf.py": ("sphinx", "docutils"),
+    "versioneer.py": ("setuptools", "cx_Freeze", "py2exe", "tomli"),
+}
+_IN_NOTEBOOKS = ("IPython", "ipykernel")
+_OTHER_DECLARERS = (
+    "flake.nix",
+    "shell.nix",
+    "default.nix",
+    "devenv.nix",
+    "__manifest__.py",
+    "galaxy.yml",
+    "hacs.json",
+    "meta.yaml",
+    "package.xml",
+)
+
+
+@dataclass(frozen=True)
+class _Use:
+    provider: names.Provider
+    span: Span
+
+
+@dataclass
+class _Tally:
+    """The imports of one project."""
+
+    reach: Reach
+    loose: dict[str, _Use] = field(default_factory=dict)
+    imported: set[str] = field(default_factory=set)
+
+
+def loose_imports(repository: Repository, environments: Mapping[str, Environment]) -> Iterator[Fact]:
+    sources = repository.matching(lambda name: name.endswith((".py", ".pyw", ".ipynb")))
+    files = in_reading_order(repository, [*sources, *scripts_for(repository, "python|uv run")])
+    homes = {path: nearest(path, environments) for path in files}
+    with_code = set(homes.values())
+    tallies = {
+        home: _Tally(reach_of(repository, home, environments, with_code)) for home in dict.fromkeys(homes.values())
+    }
+    scanner = _Scanner(repository, environments)
+    for path, home in homes.items():
+        repository.scan(path, partial(scanner.scan, tallies[home]))
+    yield from scanner.script_projects
+    for tally in (*tallies.values(), *scanner.script_tallies):
+        if tally.reach.target is not None:
+            yield from _undeclared(repository, tally)
+        elif tally.loose:
+            yield from _unmanifested(repository, tally, [path for path, home in homes.items() if home is None])
+
+
+class _Scanner:
+    def __init__(self, repository: Repository, environments: Mapping[str, Environment]) -> None:
+        self._repository = repository
+        roots = [root for each in environments.values() for one in each.declarations for root in one.import_roots]
+        packages = [directory for directory, each in environments.items() if each.project.name]
+        self._first_party = FirstParty(repository, [*roots, *packages])
+        self._own_names = names.spellings(normalise(each.project.name) for each in environments.values())
+        self.script_projects: list[Project] = []
+        self.script_tallies: list[_Tally] = []
+
+    def scan(self, tally: _Tally, source: Source) -> None:
+        exempt = set(_RUN_BY.get(paths.basename(source.path), ()))
+        installed: set[str] = set()
+        if source.path.endswith(".ipynb"):
+            pieces, installed = read_notebook(source)
+            exempt.update(_IN_NOTEBOOKS)
+        else:
+            pieces, tally = [whole_file(source)], self._script_tally(source) or tally
+        for piece in pieces:
+            self._scan_code(tally, source, piece, exempt, names.spellings(installed))
+
+    def _script_tally(self, source: Source) -> _Tally | None:
+        """A script with inline metadata is a project of its own."""
+        declaration = parse_inline_metadata(source)
+        if declaration is None:
+            return None
+        repository, folder = self._repository, paths.parent(source.path)
+        locks = [read_tool_lock(repository, source.path + ".lock")] if repository.has(source.path + ".lock") else []
+        manifest = Manifest(declaration.span, tuple(declaration.dependencies), tuple(locks), Role.SCRIPT)
+        manifest = advised(repository, manifest, lock_remedy(declaration, folder, False))
+        self.script_projects.append(Project("python", folder, (manifest,)))
+        declared = declaration.names | declaration.hints
+        self.script_tallies.append(
+            _Tally(Reach(declaration, "", frozenset(declared), names.spellings(declared), locks))
+        )
+        return self.script_tallies[-1]
+
+    def _scan_code(
+        self, tally: _Tally, source: Source, piece: Code, exempt: set[str], installed: frozenset[str]
+    ) -> None:
+        guards = Guards(piece.text)
+        for found in find_imports(piece.text):
+            top = found.module.partition(".")[0]
+            if top in names.standard_modules() or top in exempt or normalise(top) in self._own_names:
+                continue
+            tally.imported.add(top)
+            for provider in self._missing(tally, found, source):
+                if names.match_among(provider, installed) or guards.is_optional(found):
+                    # What a file has shown that it can do without, it may use further down.
+                    exempt.add(top)
+                else:
+                    tally.loose[provider.name] = _Use(provider, piece.locate(found.offset))
+
+    def _missing(self, tally: _Tally, found: Import, source: Source) -> Iterator[names.Provider]:
+        for module in found.dotted_names() if names.is_namespace(found.module) else [found.module]:
+            provider = names.provider_of(module)
+            if provider is None or provider.name in tally.loose or names.match_among(provider, tally.reach.spellings):
+                continue
+            changes_path = "sys.path" in source.text or "addsitedir" in source.text
+            if any(
+                self._first_party.is_within_reach(each, source.path, changes_path=changes_path)
+                for each in (module, *found.dotted_names()[:1])
+                if "." in each or not found.names
+            ):
+                continue
+            if provider.is_known or not self._first_party.may_be_own(provider.name):
+                yield provider
+
+
+def _undeclared(repository: Repository, tally: _Tally) -> Iterator[Fact]:
+    reach, unsure = tally.reach, []
+    assert reach.target is not None
+    # A declared distribution whose modules we do not know may be the one that provides an unknown name.
+    accounted = names.known_distributions() | {normalise(top) for top in tally.imported}
+    has_unknown_providers = any(
+        name not in accounted and not re.match(r"types-|pytest-|flake8-|.*-stubs$", name) for name in reach.declared
+    )
+    for use in tally.loose.values():
+        provider = use.provider
+        package, version = reach.locked(provider)
+        if not provider.is_known and any(names.could_provide(name, provider.name) for name in reach.declared):
+            continue
+        if reach.is_partial or not (provider.is_known or package or not has_unknown_providers):
+            unsure.append(use)
+            continue
+        for_development = repository.placement(use.span.path).scope is not Scope.PRODUCTION
+        target = reach.side_target if for_development and reach.side_target else reach.target
+        advice = add_advice(
+            target, reach.tool, package or provider.distributions[0], version, for_development=for_development
+        )
+        standing = Standing.ONLY_LOCKED if package else Standing.UNDECLARED
+        yield LooseImport(
+            "python", provider.name, package or provider.distributions[0], use.span, standing, advice, reach.target.path
+        )
+    if unsure:
+        reason = (
+            "Part of what the project declares could not be read, so these imports are not judged."
+            if reach.is_partial
+            else "It is not known which distribution provides these imports."
+        )
+        yield NotChecked(unsure[0].span, reason, listing(code(use.provider.name) for use in unsure))
+
+
+def _unmanifested(repository: Repository, tally: _Tally, orphans: list[str]) -> Iterator[Fact]:
+    uses = list(tally.loose.values())
+    known = [use for use in uses if use.provider.is_known]
+    listed = listing(code(use.provider.name) for use in uses)
+    nearby = (
+        paths.join(folder, name)
+        for folder in paths.upwards(paths.parent(uses[0].span.path))
+        for name in _OTHER_DECLARERS
+    )
+    if above := repository.above(
+        lambda name: (
+            name in ("pyproject.toml", "setup.py", "Pipfile") or name.startswith(("requirements", "environment."))
+        )
+    ):
+        yield NotChecked(uses[0].span, "Its manifest lies above the audited folder. Audit from there.", code(above))
+    elif other := next(
+        (path for path in nearby if re.search(r"(?i)python|pip\b|render_readme|namespace:", repository.text(path))),
+        None,
+    ):
+        yield NotChecked(
+            uses[0].span, "A file of a kind that is not read may declare these imports.", f"{code(other)}: {listed}"
+        )
+    elif not known:
+        yield NotChecked(uses[0].span, "It is not known which distribution provides these imports.", listed)
+    else:
+        standing = standing_without_manifest(repository, orphans)
+        advice = first_manifest_advice([use.provider.distributions[0] for use in known])
+        yield from (
+            LooseImport("python", use.provider.name, use.provider.distributions[0], use.span, standing, advice)
+            for use in known
+        )
+        if unknown := [use for use in uses if not use.provider.is_known]:
+            detail = listing(code(use.provider.name) for use in unknown)
+            yield NotChecked(unknown[0].span, "It is not known which distribution provides these imports.", detail)

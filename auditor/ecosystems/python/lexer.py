@@ -1,0 +1,46 @@
+"""Finds the imports of any version of Python without parsing it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+STRING = (
+    r'''"""(?:[^"\\]++|\\.|"(?!""))*+(?:"""|\Z)|\'\'\'(?:[^'\\]++|\\.|'(?!\'\'))*+(?:\'\'\'|\Z)'''
+    r"""|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
+)
+# Skips code, comments and strings inside the regex engine, and stops only at the keyword.
+_TO_KEYWORD = re.compile(rf"""(?:[^"'#i]++|\Bi|i(?!mport\b)|#[^\n]*+|{STRING})*+""", re.DOTALL)
+_HEAD = re.compile(r"(?:.*[:;])?\s*+(?:lazy\s+)?(?:from\b\s*+([\w.][\w. ]*?)\s*)?")
+_NAMES = re.compile(r"import\b[ \t]*+(?:\(((?:[^)#]++|#[^\n]*+)*+)|((?:[\w.,* \t]++|\\\n)*+))")
+_NAME = re.compile(r"#[^\n]*|([\w.]+)(?:\s+as\s+\w+)?")
+_LONGEST_HEAD = 500
+
+
+class Import(NamedTuple):
+    module: str
+    names: str
+    """What a `from` takes from it, as written."""
+    offset: int
+    """Where the statement's line starts."""
+
+    def dotted_names(self) -> list[str]:
+        """The module, or each name that may be a module inside it."""
+        return [f"{self.module}.{name}" for name in _NAME.findall(self.names) if name] or [self.module]
+
+
+def find_imports(text: str) -> Iterator[Import]:
+    """Absolute imports only."""
+    at, last = 0, text.rfind("import")
+    while at <= last and (skipped := _TO_KEYWORD.match(text, at)) and (at := skipped.end()) <= last:
+        low = max(at - _LONGEST_HEAD, 0)
+        start = text.rfind("\n", low, at) + 1 or low
+        while text.endswith("\\\n", low, start):
+            start = text.rfind("\n", low, start - 1) + 1 or low
+        head, names = _HEAD.fullmatch(text[start:at].replace("\\\n", " ")), _NAMES.match(text, at)
+        if head and names and not head[1]:
+            yield from (
+                Import(name, "", start) for name in _NAME.findall((names[2] or "").replace("\\\n", " ")) if name
+            )
+        elif head and names and not head[1].startswith("."):
+            yield Import(head[1].replace(" ", ""), names[1] or names[2] or "", start)
+        at += len("import")

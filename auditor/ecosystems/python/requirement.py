@@ -1,0 +1,95 @@
+"""One requirement, as PEP 508, pip, Poetry, Pipenv or conda writes it."""
+
+import re
+
+from auditor.model.facts import Pin
+from auditor.model.packages import Dependency
+from auditor.model.spans import Span
+from auditor.syntax.nodes import Node
+from auditor.syntax.revisions import revision_pin
+
+# Also takes the forms that pip accepted for years and `packaging` now refuses, such as `>=1.*`.
+_PLAIN = re.compile(
+    r"([A-Za-z0-9][\w.-]*+)\s*+(?:\[[^\]]*+\])?\s*+\(?((?:\s*+(?:[<>~!=]=|===|[<>])\s*+[\w.*+!${}-]++\s*+,?)*+)\)?\s*(?:;.*)?",
+    re.DOTALL,
+)
+_EXACT = re.compile(r"(?:^|,)===?[^*,]+(?:,|$)")
+_CONDA = re.compile(r"(?:[\w./:-]+::)?([A-Za-z_0-9][\w.-]*)\s*(.*)")
+_CONDA_EXACT = re.compile(r"==\s*[^*,|<>\s]+|=?\s*[^*,|<>=\s]+[= ][^*\s]+|=?\s*\d+\.\d+[^*,|<>\s]*")
+_ARCHIVE = re.compile(r"([A-Za-z0-9][\w.]*(?:-[A-Za-z][\w.]*)*)-\d.*\.(?:whl|zip|tgz|tar\.\w+)")
+_VCS = re.compile(r"(?:git|hg|svn|bzr)[+:@]")
+_COMMIT_IN_PATH = re.compile(r"/[0-9a-f]{40}\b")
+
+
+def normalise(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def parse_requirement(text: str, span: Span, group: str = "") -> Dependency | None:
+    """None if it is not a requirement."""
+    if plain := _PLAIN.fullmatch(text.strip()):
+        spec = re.sub(r"\s+", "", plain[2])
+        return Dependency(normalise(plain[1]), spec, _version_pin(spec), span, group)
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        requirement = Requirement(text)
+    except (InvalidRequirement, RecursionError):
+        return None
+    if requirement.url:
+        return from_location(requirement.url, span, group, requirement.name)
+    spec = str(requirement.specifier)
+    return Dependency(normalise(requirement.name), spec, _version_pin(spec), span, group)
+
+
+def _version_pin(spec: str) -> Pin:
+    if "$" in spec:
+        return Pin.UNKNOWN
+    return Pin.EXACT if _EXACT.search(spec) else Pin.RANGE if spec else Pin.NONE
+
+
+def from_location(location: str, span: Span, group: str = "", name: str = "") -> Dependency:
+    """A requirement that is a URL or a path. With no name given, its last part is the best guess at one."""
+    address, _, fragment = location.partition("#")
+    path, ref = address, ""
+    if _VCS.match(address) and "@" in address.split("://")[-1].partition("/")[2]:
+        path, _, ref = address.rpartition("@")
+    egg = re.search(r"\begg=([\w.-]+?)(?:-\d.*|[&\[=].*)?$", fragment)
+    last = re.sub(r"(?:/archive/.*|\.git|\[.*\])$", "", path.rstrip("/")).rpartition("/")[2]
+    archive = _ARCHIVE.fullmatch(last)
+    name = name or (egg[1] if egg else archive[1] if archive else last.strip("."))
+    if _VCS.match(address):
+        pin = revision_pin(ref)
+    elif "://" not in address or address.startswith("file:"):
+        pin = Pin.LOCAL
+    else:
+        pin = Pin.DIGEST if "sha256=" in fragment else Pin.COMMIT if _COMMIT_IN_PATH.search(address) else Pin.TAG
+    return Dependency(normalise(name), location, pin, span, group)
+
+
+def from_table(name: str, entry: Node, group: str, *, bare_is_exact: bool = False) -> Dependency:
+    """An entry of Poetry, Pipenv or pixi: a version, a table, or a list of tables."""
+    spec = next(iter(entry.each()), entry)
+    version = spec.text or spec["version"].text
+    if spec["path"]:
+        version, pin = spec["path"].text, Pin.LOCAL
+    elif spec["git"]:
+        version = spec["git"].text
+        pin = revision_pin(next((spec[key].text for key in ("rev", "ref", "tag", "branch") if spec[key]), ""))
+    elif location := spec["url"].text or spec["file"].text:
+        return from_location(location, entry.key_span, group, name)
+    elif version in ("", "*"):
+        pin = Pin.NONE
+    else:
+        pin = _version_pin("==" + version if bare_is_exact and version[0].isdigit() else version.replace(" ", ""))
+    return Dependency(normalise(name), version, pin, entry.key_span, group)
+
+
+def parse_conda_spec(text: str, span: Span) -> Dependency | None:
+    if not (match := _CONDA.fullmatch(text.strip())):
+        return None
+    name, spec = normalise(match[1]), match[2]
+    # `python=3.11` means any 3.11.x. For other packages two parts may be the whole version.
+    is_series = name == "python" and re.fullmatch(r"=?\s*\d+(?:\.\d+)?", spec)
+    is_exact = not is_series and (_CONDA_EXACT.fullmatch(spec) or re.fullmatch(r"=\d{4,}\w*|=\d+[a-z]", spec))
+    return Dependency(name, spec, Pin.EXACT if is_exact else Pin.RANGE if spec else Pin.NONE, span)

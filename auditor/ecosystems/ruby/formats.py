@@ -1,0 +1,62 @@
+"""Gemfiles and gemspecs, read without running them, and `Gemfile.lock`."""
+
+import re
+from dataclasses import dataclass
+
+from auditor.ecosystems.locking import Packages, by_name
+from auditor.model.facts import Pin
+from auditor.model.packages import Dependency
+from auditor.model.spans import Source
+from auditor.syntax.errors import MalformedError, refuse_conflict_markers
+from auditor.syntax.revisions import revision_pin
+
+_STRING_OR_COMMENT = re.compile(
+    r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|(#[^\n]*|^=begin\b(?s:.*?)(?:^=end|\Z))""", re.MULTILINE
+)
+_DECLARATION = re.compile(
+    r"""(?:^|[;{|])[ \t]*(?:gem|\w+\.add_(runtime_|development_)?dependency)[ \t(]+(?:["']|%q<)([\w.-]+)["'>]"""
+    r"((?:[^\n,]|,\s*)*+)",
+    re.MULTILINE,
+)
+_VERSION = re.compile(r"""(?:,|\[)\s*["']([~<>=!\s]*\d[^"']*)["']""")
+_OPTION = re.compile(r"""(?:\b(\w+):|:(\w+)\s*=>)\s*["']?([^"',\s]*)""")
+_NAME = re.compile(r"""\.name\s*=\s*["']([\w.-]+)["']""")
+_EVALUATED = re.compile(r"\b(?:eval_gemfile|instance_eval|eval)\b([^\n]*)")
+_SPEC = re.compile(r"^    (\S+) \(([^-)]+)[^)]*\)$", re.MULTILINE)
+_SECTION = re.compile(r"^(?:GEM|GIT|PATH|PLATFORMS|DEPENDENCIES)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Declared:
+    dependencies: tuple[Dependency, ...]
+    name: str
+    evaluates: str
+    """The lines that read other files into this one."""
+
+
+def parse_declarations(source: Source) -> Declared:
+    refuse_conflict_markers(source)
+    text = _STRING_OR_COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0], source.text)
+    dependencies = []
+    for match in _DECLARATION.finditer(text):
+        options = {new or old: value for new, old, value in _OPTION.findall(match[3])}
+        spec = ", ".join(_VERSION.findall(match[3]))
+        group = "development" if match[1] == "development_" else options.get("group", "").lstrip(":[")
+        dependencies.append(Dependency(match[2], spec, _pin(spec, options), source.span(*match.span(2)), group))
+    name = _NAME.search(text)
+    return Declared(tuple(dependencies), name[1] if name else "", " ".join(_EVALUATED.findall(text)))
+
+
+def _pin(spec: str, options: dict[str, str]) -> Pin:
+    if "path" in options:
+        return Pin.LOCAL
+    if "git" in options or "github" in options:
+        return revision_pin(options.get("ref") or options.get("tag") or options.get("branch", ""))
+    return Pin.NONE if not spec else Pin.EXACT if re.fullmatch(r"=?\s*\d[\w.]*", spec) else Pin.RANGE
+
+
+def parse_lock(source: Source) -> Packages:
+    refuse_conflict_markers(source)
+    if not _SECTION.search(source.text):
+        raise MalformedError("it has none of the sections of a Bundler lock")
+    return by_name(_SPEC.findall(source.text))

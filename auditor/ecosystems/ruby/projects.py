@@ -1,0 +1,71 @@
+"""Ruby projects: a Gemfile, the gemspecs beside it, and the lock that covers them."""
+
+from collections.abc import Iterator
+
+from auditor.ecosystems.locking import LockFormat, Remedy, advised, locks_in
+from auditor.ecosystems.ruby.formats import Declared, parse_declarations, parse_lock
+from auditor.ecosystems.sources import unread_code
+from auditor.model import paths
+from auditor.model.facts import Fact
+from auditor.model.packages import Manifest, Project
+from auditor.model.spans import Span
+from auditor.repository.files import Repository
+
+_GEMFILES = {"Gemfile": "Gemfile.lock", "gems.rb": "gems.locked"}
+_LOCKS = [LockFormat(name, "bundler", parse_lock) for name in _GEMFILES.values()]
+
+
+def is_manifest(name: str) -> bool:
+    return name == "Gemfile" or name.endswith(".gemspec")
+
+
+def read(repository: Repository) -> Iterator[Fact]:
+    folders: dict[str, dict[str, Declared]] = {}
+    for path in repository.judged(repository.matching(lambda name: is_manifest(name) or name in _GEMFILES)):
+        # `gems.rb` is also a common name for an ordinary Ruby file.
+        is_ordinary = path.endswith("gems.rb") and not repository.text(path).count("\ngem ")
+        if not is_ordinary and (declared := repository.load(path, parse_declarations)):
+            folders.setdefault(paths.parent(path), {})[path] = declared
+    projects = [_project(repository, directory, folders) for directory in folders]
+    yield from projects
+    yield from unread_code(repository, "Ruby", ".rb", projects)
+
+
+def _project(repository: Repository, directory: str, folders: dict[str, dict[str, Declared]]) -> Project:
+    files = folders[directory]
+    name = next((declared.name for declared in files.values() if declared.name), "")
+    gemfile = _gemfile(files)
+    root = _bundle_root(repository, directory, name, folders)
+    locks = locks_in(repository, root, _LOCKS)
+    lock_name = _GEMFILES.get(paths.basename(gemfile), "Gemfile.lock")
+    has_gemfile = bool(_gemfile(folders.get(root, {})))
+    command = "bundle lock" if has_gemfile else "bundle init && echo gemspec >> Gemfile && bundle lock"
+    remedy = Remedy(command, lock_name, root, is_library=any(path.endswith(".gemspec") for path in files))
+    manifests = tuple(
+        advised(
+            repository,
+            Manifest(Span(path), files[path].dependencies, locks),
+            remedy,
+            () if gemfile else _GEMFILES.values(),
+        )
+        for path in sorted(files, key=lambda path: path != gemfile)
+    )
+    return Project("ruby", directory, manifests, name, _gemfile(folders.get(root, {})) if root != directory else None)
+
+
+def _gemfile(files: dict[str, Declared]) -> str:
+    return next((path for path in files if paths.basename(path) in _GEMFILES), "")
+
+
+def _bundle_root(repository: Repository, directory: str, name: str, folders: dict[str, dict[str, Declared]]) -> str:
+    """The folder whose bundle installs this one: its own, or one above that takes it in by path."""
+    if locks_in(repository, directory, _LOCKS):
+        return directory
+    has_gemfile = bool(_gemfile(folders[directory]))
+    for root in paths.upwards(directory):
+        if root != directory and (outer := _gemfile(folders.get(root, {}))):
+            is_evaluated = paths.relative(directory, root).partition("/")[0] in folders[root][outer].evaluates
+            is_in_lock = any(lock.holds(name) for lock in locks_in(repository, root, _LOCKS))
+            if is_evaluated or is_in_lock or not has_gemfile:
+                return root
+    return directory

@@ -1,0 +1,54 @@
+"""Source files: which project each belongs to, and what it means when none does."""
+
+import re
+from collections.abc import Container, Iterable, Iterator
+
+from auditor.model import paths
+from auditor.model.facts import NotChecked
+from auditor.model.packages import Project, Standing
+from auditor.model.spans import Span
+from auditor.repository.files import Repository
+
+_CODE = re.compile(
+    r".+\.(?:py|ipynb|[cm]?[jt]sx?|vue|svelte|go|rs|rb|php|java|kt|scala|clj|cs|fs|swift|dart|exs?|erl|hs|ml|lua|pl|pm"
+    r"|jl|[rR]|zig|nim|[ch](?:pp|xx)?|cc|cu|mm?|f90|sh|ps1|nix|tf|sol|vim|el|v|sv|vhd)"
+)
+_BUILD_FILES = re.compile(
+    r"pom\.xml|build\.(?:gradle|gradle\.kts|sbt|zig)|.+\.(?:[cf]sproj|sln|cabal)|CMakeLists\.txt|meson\.build|configure\.ac"
+    r"|mix\.exs|pubspec\.yaml|Package\.swift|MODULE\.bazel|flake\.nix|DESCRIPTION|Project\.toml"
+)
+_SMALL_SHARE = 0.2
+
+
+def nearest(path: str, directories: Container[str]) -> str | None:
+    return next((directory for directory in paths.upwards(paths.parent(path)) if directory in directories), None)
+
+
+def in_reading_order(repository: Repository, files: Iterable[str]) -> list[str]:
+    """Strictest scope first, so that the import which is reported is the one that matters most."""
+    return sorted(repository.judged(files), key=lambda path: (repository.placement(path).scope.rank, path))
+
+
+def scripts_for(repository: Repository, interpreter: str) -> list[str]:
+    """Files with no ending whose first line names an interpreter."""
+    shebang = re.compile(rf"#!.*\b(?:{interpreter})[\d.]*\b")
+    candidates = repository.judged(repository.matching(lambda name: "." not in name and not name[0].isupper()))
+    return [path for path in candidates if shebang.match(repository.first_line(path))]
+
+
+def standing_without_manifest(repository: Repository, orphans: list[str]) -> Standing:
+    """Code that no manifest covers is stray when the repository is mostly something else."""
+
+    def own(files: list[str]) -> list[str]:
+        return [path for path in files if repository.placement(path).scope.is_environment]
+
+    share = len(own(orphans)) / max(len(own(repository.matching(_CODE.fullmatch))), 1)
+    has_manifest = own(repository.matching(lambda name: repository.is_manifest(name) or _BUILD_FILES.fullmatch(name)))
+    return Standing.STRAY if share < _SMALL_SHARE or (has_manifest and share <= 0.5) else Standing.NO_MANIFEST
+
+
+def unread_code(repository: Repository, language: str, ending: str, projects: list[Project]) -> Iterator[NotChecked]:
+    """For a language whose imports are not read: say so where it has no manifest at all."""
+    files = [] if projects else in_reading_order(repository, repository.matching(lambda name: name.endswith(ending)))
+    if files and standing_without_manifest(repository, files) is Standing.NO_MANIFEST:
+        yield NotChecked(Span(files[0]), f"There is {language} code and no manifest. Its imports are not read.")

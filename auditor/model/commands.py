@@ -1,0 +1,74 @@
+"""Scripts that platforms host, and the commands in them."""
+
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from auditor.model import paths
+from auditor.model.facts import Fact, Site
+from auditor.model.spans import Excerpt, Span
+
+CHECKOUT = "/checkout"
+"""Stands for wherever a CI job has the repository."""
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Where the repository's files are when a command runs."""
+
+    copies: tuple[tuple[str, str], ...] = ((CHECKOUT, ""),)
+    """Pairs of an absolute path and the repository path that was put there, oldest first."""
+
+    def origins(self, location: str) -> Iterator[str]:
+        """The repository paths that an absolute path may stand for, likeliest first."""
+        for target, origin in reversed(self.copies):
+            if location == target or location.startswith(target.rstrip("/") + "/"):
+                yield paths.join(origin, location[len(target) :].lstrip("/"))
+
+
+class Dialect(Enum):
+    POSIX = auto()
+    POWERSHELL = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Script(Fact):
+    text: Excerpt
+    unit: str
+    directory: str = CHECKOUT
+    variables: Mapping[str, str] = field(default_factory=dict)
+    layout: Layout = Layout()
+    dialect: Dialect = Dialect.POSIX
+    deploys: bool = False
+    """The job acts on a production environment."""
+
+
+@dataclass(frozen=True, slots=True)
+class Command(Fact):
+    """A command that really runs, with variables substituted and wrappers such as `sudo` removed."""
+
+    argv: tuple[str, ...]
+    spans: tuple[Span, ...]
+    """One for each word."""
+    site: Site
+    directory: str
+    environment: Mapping[str, str]
+    script: Script
+    piped_from: "Command | None" = None
+    output: str = ""
+    """The file that its standard output goes to."""
+    inner: tuple["Command", ...] = ()
+    """The commands in its `$(...)` and `<(...)` words."""
+
+    @property
+    def program(self) -> str:
+        return self.argv[0].replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+
+    def locate(self, word: str) -> str:
+        """The absolute path that a word names."""
+        return posixpath.normpath(posixpath.join(self.directory, word))
+
+    def origins(self, word: str) -> Iterator[str]:
+        """The repository paths that a word may name."""
+        return self.script.layout.origins(self.locate(word))

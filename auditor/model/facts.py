@@ -1,0 +1,99 @@
+"""What readers say about any kind of file."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from auditor.model.scope import Scope
+from auditor.model.spans import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """Something that a reader found. The inventory holds facts by their class."""
+
+
+class Pin(StrEnum):
+    """How firmly a reference names one content."""
+
+    DIGEST = "digest"
+    COMMIT = "commit"
+    LOCK = "lock"
+    EXACT = "exact"
+    LOCAL = "local"
+    TAG = "tag"
+    RANGE = "range"
+    NONE = "none"
+    UNKNOWN = "unknown"
+
+    @property
+    def floats(self) -> bool:
+        return self in (Pin.TAG, Pin.RANGE, Pin.NONE)
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A place, and on whose behalf it is used."""
+
+    span: Span
+    unit: str = ""
+    """The job, build stage or service."""
+    caller: str = ""
+    """For a script that was followed: the file that runs it."""
+
+    @property
+    def owner(self) -> str:
+        """The file whose scope applies."""
+        return self.caller or self.span.path
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    """The step that closes a gap."""
+
+    text: str
+    command: str = ""
+    """A shell command, to be run from the audited root."""
+    result: str = ""
+    """What to write at the finding's place afterwards."""
+
+
+@dataclass(frozen=True, slots=True)
+class NotChecked(Fact):
+    """Something that is neither a finding nor a pass."""
+
+    span: Span
+    reason: str
+    """A sentence that places with the same cause share."""
+    detail: str = ""
+    """What is special to this place. Any text of the repository in it is quoted by `code`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable(Fact):
+    """A recognised file that is malformed or over a limit."""
+
+    span: Span
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class FileRole(Fact):
+    """A reader knows what a file is for, better than its path says."""
+
+    path: str
+    scope: Scope
+    why: str
+    is_entry_point: bool = False
+    """People use it directly, so no other user can loosen its scope."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileUse(Fact):
+    """One file builds, starts or includes another, which passes its scope on."""
+
+    path: str
+    by: Site
+    verb: str
+    """Completes "<the user> ... it"."""
+    scope: Scope | None = None
+    """Set where the use itself decides, as publishing does. Otherwise the user's scope applies."""

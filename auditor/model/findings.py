@@ -1,0 +1,111 @@
+"""What checks observe, and what policy makes of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from auditor.model.facts import Advice, NotChecked, Pin, Site
+from auditor.model.scope import Scope
+from auditor.model.spans import Span
+
+
+class Tier(StrEnum):
+    """Worst first."""
+
+    CRITICAL = "critical"
+    HIGH = "high"
+    MEDIUM = "medium"
+
+    @property
+    def rank(self) -> int:
+        return list(Tier).index(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Tiering:
+    tier: Tier
+    why: str
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A rule, as its page describes it."""
+
+    id: str
+    title: str
+    noun: str
+    """What its components are, such as "image"."""
+    headline: str
+    """Completes "3 images ..."."""
+    remedy: str
+    """The action in a few words."""
+    default: Tiering
+    cases: Mapping[str, Tiering]
+    """Other tiers, by the name of a scope or of an observation's circumstance."""
+    page: str
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A gap as a check sees it, before it has a tier."""
+
+    site: Site
+    component: str
+    message: str
+    advice: Advice
+    subject: str = ""
+    """The component without its version, where they differ."""
+    owner: str = ""
+    """The project's manifest, for a gap that belongs to a project and not to the file where it shows."""
+    circumstance: str = ""
+    """One of the cases on the rule's page."""
+    related: tuple[Span, ...] = ()
+    everywhere: bool = False
+    """It affects every environment that installs the project."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: Rule
+    tier: Tier
+    span: Span
+    component: str
+    scope: Scope
+    environments: tuple[Scope, ...]
+    message: str
+    tier_reason: str
+    scope_reason: str
+    advice: Advice
+    fingerprint: str
+    related: tuple[Span, ...] = ()
+    status: str = "open"
+
+
+@dataclass(frozen=True, slots=True)
+class Component:
+    """One declaration in the baseline matrix."""
+
+    name: str
+    kind: str
+    span: Span
+    pin: Pin
+    scope: Scope
+    version: str = ""
+    """The locked version, or else the declared one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    findings: tuple[Finding, ...]
+    components: tuple[Component, ...]
+    not_checked: tuple[NotChecked, ...]
+    fail_on: Tier | None
+    complete: bool = True
+    """False if a recognised file could not be read."""
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return [each for each in self.findings if self.fail_on and each.tier.rank <= self.fail_on.rank]
+
+    def count(self, tier: Tier) -> int:
+        return sum(finding.tier is tier for finding in self.findings)

@@ -1,0 +1,107 @@
+"""Projects, their manifests and locks, and the packages that their code imports."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from auditor.model.facts import Advice, Fact, Pin
+from auditor.model.spans import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Dependency:
+    name: str
+    """Normalised as its ecosystem compares names."""
+    spec: str
+    """The version, range or source, as written."""
+    pin: Pin
+    span: Span
+    group: str = ""
+    """Empty for what the project needs in order to run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lock:
+    path: str
+    tool: str
+    packages: Mapping[str, tuple[str, ...]] | None
+    """Versions by package name. None if the lock could not be read."""
+    committed: bool = True
+
+    def holds(self, name: str) -> bool:
+        return name in (self.packages or ())
+
+
+class Role(Enum):
+    MAIN = auto()
+    SIDE = auto()
+    """A separate list of development, test or documentation tools."""
+    SCRIPT = auto()
+    """Metadata inside one script."""
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    span: Span
+    dependencies: tuple[Dependency, ...] = ()
+    locks: tuple[Lock, ...] = ()
+    """The locks that cover it. A list of exact pins is its own lock."""
+    role: Role = Role.MAIN
+    has_unlisted: bool = False
+    """It certainly declares more than could be read without running it."""
+    lock_advice: Advice | None = None
+    """Set wherever a lock is needed and none covers it."""
+    doubt: str = ""
+    """A sentence on why it cannot be told whether a lock covers it."""
+
+    @property
+    def path(self) -> str:
+        return self.span.path
+
+    @property
+    def needs_lock(self) -> bool:
+        return self.has_unlisted or any(dependency.pin is not Pin.LOCAL for dependency in self.dependencies)
+
+    @property
+    def is_locked(self) -> bool:
+        return any(lock.committed for lock in self.locks)
+
+
+@dataclass(frozen=True, slots=True)
+class Project(Fact):
+    """The manifests of one ecosystem that describe one environment."""
+
+    ecosystem: str
+    directory: str
+    manifests: tuple[Manifest, ...]
+    """The leading one first."""
+    name: str = ""
+    workspace: str | None = None
+    """The manifest of the workspace whose one lock serves this project."""
+
+    @property
+    def path(self) -> str:
+        return self.manifests[0].path
+
+
+class Standing(Enum):
+    """How an imported package relates to what its project declares."""
+
+    UNDECLARED = auto()
+    ONLY_LOCKED = auto()
+    NO_MANIFEST = auto()
+    STRAY = auto()
+    """No manifest, in a script beside a project of another kind."""
+
+
+@dataclass(frozen=True, slots=True)
+class LooseImport(Fact):
+    """The first import, in one project, of a third-party package that the project does not declare."""
+
+    ecosystem: str
+    name: str
+    package: str
+    span: Span
+    standing: Standing
+    advice: Advice
+    manifest: str = ""

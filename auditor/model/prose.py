@@ -1,0 +1,43 @@
+"""Helpers for messages. Text from an audited repository enters a message only through `code`."""
+
+import re
+from collections.abc import Iterable
+
+# Control characters, line breaks, direction overrides and the lone surrogates of undecodable file names.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_URL_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s]+@")
+_URL_QUERY = re.compile(r"(?<=[?&;])([\w.-]{1,64})=[^&#\s]+")
+_TOKEN = re.compile(r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-Ag|xox[abp]-|hf_)[\w-]{20,}")
+_LONGEST_QUOTE = 300
+
+
+def redact(text: str) -> str:
+    """Hide what may be a credential: the login and query values of a URL, and tokens of well-known shapes."""
+    if "://" in text:
+        text = _URL_QUERY.sub(r"\1=***", _URL_LOGIN.sub("***@", text))
+    return _TOKEN.sub("***", text)
+
+
+def printable(text: str) -> str:
+    """One line that no terminal or viewer takes as an instruction."""
+    return _INVISIBLE.sub(lambda match: " " if match[0] in "\t\n" else ascii(match[0])[1:-1], text)
+
+
+def code(text: str) -> str:
+    """Quote untrusted text as a Markdown code span that it cannot leave."""
+    text = printable(redact(text)).replace("`", "'").strip()
+    if len(text) > _LONGEST_QUOTE:
+        text = text[:_LONGEST_QUOTE] + "..."
+    return f"`{text or ' '}`"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[str], limit: int = 8) -> str:
+    """`a`, `a and b`, or `a, b, c and 4 more`."""
+    shown = list(items)
+    if len(shown) > limit + 1:
+        shown = [*shown[:limit], f"{len(shown) - limit} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

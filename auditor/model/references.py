@@ -1,0 +1,79 @@
+"""References to things that are fetched by name: images, actions and their kin."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from auditor.model.facts import Advice, Fact, Pin, Site
+from auditor.model.spans import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """An image reference, split up."""
+
+    text: str
+    name: str
+    tag: str
+    pin: Pin
+
+    @property
+    def repository(self) -> str:
+        """The name without its registry, by which two references to one image can be matched."""
+        first, _, rest = self.name.partition("/")
+        has_registry = rest and (first == "localhost" or "." in first or ":" in first)
+        return (rest if has_registry else self.name).removeprefix("library/").lower()
+
+
+class Purpose(Enum):
+    BASE = auto()
+    """A build or a job starts from it."""
+    RUN = auto()
+    """A command starts it."""
+    RECIPE = auto()
+    """A compose file or a Kubernetes manifest starts it."""
+
+
+class Origin(Enum):
+    PULLED = auto()
+    BUILT_HERE = auto()
+    OWN = auto()
+    """Pulled, but published from this repository."""
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ImageUse(Fact):
+    image: Image
+    site: Site
+    purpose: Purpose = Purpose.BASE
+    origin: Origin = Origin.PULLED
+    definitions: tuple[Span, ...] = ()
+    """Where the variables in the reference got their values."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImageBuild(Fact):
+    """The repository gives a name to an image that it makes, or pushes one. The name may be unknown."""
+
+    image: Image
+    site: Site
+    dockerfile: str = ""
+    published: bool = False
+    replaces_references: bool = False
+    """The tool swaps its build in wherever a manifest has this name, as skaffold does."""
+
+
+@dataclass(frozen=True, slots=True)
+class ActionUse(Fact):
+    """CI code from elsewhere: an action, a reusable workflow, an include, a component or a library."""
+
+    kind: str
+    name: str
+    ref: str
+    pin: Pin
+    site: Site
+    advice: Advice | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.name}@{self.ref}" if self.ref else self.name

@@ -1,0 +1,47 @@
+"""What a file is for."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Scope(StrEnum):
+    """Strictest first."""
+
+    PRODUCTION = "production"
+    CI = "ci"
+    DEVELOPMENT = "development"
+    EXAMPLE = "example"
+    TEMPLATE = "template"
+    FIXTURE = "fixture"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+    @property
+    def is_environment(self) -> bool:
+        """Whether this is somewhere that the project itself runs."""
+        return self in (Scope.PRODUCTION, Scope.CI, Scope.DEVELOPMENT)
+
+    @property
+    def has_projects(self) -> bool:
+        """Whether manifests, locks and imports here are judged."""
+        return self not in (Scope.TEMPLATE, Scope.FIXTURE)
+
+
+_RANKS = {scope: rank for rank, scope in enumerate(Scope)}
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """A file's scope, and why."""
+
+    scope: Scope
+    why: str
+    """A clause that follows "because"."""
+    also: frozenset[Scope] = frozenset()
+    """Less strict environments that use the file too."""
+    folder: str = ""
+    """The folder that the scope is inherited from, if any."""
+    is_firm: bool = False
+    """A use may make the scope stricter, but not looser."""

@@ -1,0 +1,101 @@
+"""Where things are: text, places in it, and pieces of it that remember their origin."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Span:
+    """A place in a file. Lines and columns start at 1 and count characters; the end is exclusive."""
+
+    path: str
+    line: int = 1
+    column: int = 1
+    end_line: int = 1
+    end_column: int = 1
+
+    @classmethod
+    def at_line(cls, path: str, line: int) -> "Span":
+        return cls(path, line, 1, line, 1)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A decoded file, with every line end as a line feed."""
+
+    path: str
+    text: str
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self.line_starts, offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(self.path, *self.position(start), *self.position(max(start, end)))
+
+    def excerpt(self, start: int = 0, end: int | None = None) -> "Excerpt":
+        return Excerpt(self, self.text[start:end], ((0, start),))
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Text taken from a file. It can be cut, joined and rewritten, and still says where each character came from."""
+
+    source: Source
+    text: str
+    anchors: tuple[tuple[int, int], ...]
+    """Ascending pairs of an offset in `text` and the offset in the source that it stands for."""
+
+    def _origin(self, offset: int) -> int:
+        index = max(bisect_right(self.anchors, offset, key=lambda anchor: anchor[0]) - 1, 0)
+        here, there = self.anchors[index]
+        # A replacement may be longer than what it replaced, and must not run on into later lines.
+        limit = self.anchors[index + 1][1] if index + 1 < len(self.anchors) else len(self.source.text)
+        return min(there + offset - here, max(limit - 1, there))
+
+    def span(self, start: int = 0, end: int | None = None) -> Span:
+        end = len(self.text) if end is None else end
+        first = self._origin(start)
+        return self.source.span(first, self._origin(end - 1) + 1 if end > start else first)
+
+    def cut(self, start: int, end: int | None = None) -> "Excerpt":
+        end = len(self.text) if end is None else end
+        low = bisect_right(self.anchors, start, key=lambda anchor: anchor[0])
+        high = bisect_right(self.anchors, end, key=lambda anchor: anchor[0])
+        inner = ((here - start, there) for here, there in self.anchors[low:high])
+        return Excerpt(self.source, self.text[start:end], ((0, self._origin(start)), *inner))
+
+    def join(self, pieces: Iterable["Excerpt"], separator: str = "") -> "Excerpt":
+        """This excerpt followed by others of the same source."""
+        texts, anchors, length = [self.text], list(self.anchors), len(self.text)
+        for piece in pieces:
+            length += len(separator)
+            anchors += [(here + length, there) for here, there in piece.anchors]
+            texts.append(piece.text)
+            length += len(piece.text)
+        return Excerpt(self.source, separator.join(texts), tuple(anchors))
+
+    def sub(self, pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str] | str) -> "Excerpt":
+        """Like `re.sub`. A replacement stands where the text that it replaced stood."""
+        pieces, done = [], 0
+        for match in pattern.finditer(self.text):
+            text = replacement if isinstance(replacement, str) else replacement(match)
+            pieces += [self.cut(done, match.start()), Excerpt(self.source, text, ((0, self._origin(match.start())),))]
+            done = match.end()
+        return pieces[0].join([*pieces[1:], self.cut(done)]) if pieces else self
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """Text after substitution. What could not be resolved stays in it as `$NAME` or `${NAME}`."""
+
+    text: str
+    definitions: tuple[Span, ...] = ()
+    """Where the substituted parts were written."""

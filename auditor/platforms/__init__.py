@@ -1,0 +1,1 @@
+"""Files that host commands or name images: container definitions and CI pipelines."""

@@ -1,0 +1,136 @@
+"""What `docker`, `podman`, `buildah` and kaniko commands pull, build, start and publish."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditor.model import paths
+from auditor.model.commands import Command
+from auditor.model.facts import Fact, FileUse, NotChecked
+from auditor.model.references import ImageBuild, Purpose
+from auditor.model.scope import Scope
+from auditor.model.spans import Value
+from auditor.platforms.docker.compose import DEFAULT_NAMES, OVERRIDE_NAMES
+from auditor.platforms.shared import image_use
+from auditor.repository.files import Repository
+from auditor.syntax.arguments import split_arguments
+from auditor.syntax.images import parse_image
+
+_ENGINES = ("docker", "podman", "nerdctl", "buildah", "depot")
+_GLOBAL_VALUES = ("-H", "--host", "-c", "--context", "--config", "-l", "--log-level", "--builder")
+_GROUPS = ("container", "image", "buildx", "builder", "imagetools", "manifest")
+# Most options take a value, so the ones that do not are listed.
+_RUN_SWITCHES = frozenset(
+    "-d -i -t -P -q --detach --interactive --tty --rm --init --privileged --read-only --publish-all --quiet "
+    "--no-healthcheck --oom-kill-disable --sig-proxy --disable-content-trust --use-api-socket --replace --rmi "
+    "--help --tls-verify --env-host --no-hosts".split()
+)
+_BUILD_SWITCHES = frozenset(
+    "-q -D --quiet --push --load --pull --no-cache --rm --force-rm --squash --compress --check --debug --layers "
+    "--pull-always --provenance --sbom --save --tls-verify".split()
+)
+_COMPOSE_VALUES = (
+    "-f",
+    "--file",
+    "-p",
+    "--project-name",
+    "--profile",
+    "--env-file",
+    "--project-directory",
+    "--progress",
+)
+_COMPOSE_STARTS = ("up", "run", "build", "create", "start", "push", "pull")
+PUSHING_OUTPUT = re.compile(r"type=registry|push=(?!false)")
+
+
+def interpret(repository: Repository, command: Command) -> Iterator[Fact]:
+    if command.program in ("docker-compose", "podman-compose"):
+        yield from _compose(repository, command, 1)
+    elif command.argv[0].endswith("kaniko/executor"):
+        yield from _kaniko(repository, command)
+    elif command.program in _ENGINES:
+        found = split_arguments(command.argv, _GLOBAL_VALUES, stop_at_operand=True)
+        index = next((index for index in found.indexes if command.argv[index] not in _GROUPS), None)
+        if index is not None:
+            yield from _subcommand(repository, command, command.argv[index], index + 1)
+
+
+def _subcommand(repository: Repository, command: Command, verb: str, start: int) -> Iterator[Fact]:
+    is_index = command.argv[start - 2] in ("imagetools", "manifest")
+    if verb in ("run", "create") and not is_index and command.program != "buildah":
+        yield from _run(command, start)
+    elif verb in ("build", "bud"):
+        yield from _build(repository, command, start)
+    elif verb == "compose":
+        yield from _compose(repository, command, start)
+    elif verb in ("push", "create", "tag", "commit", "import"):
+        arguments = split_arguments(command.argv, ("-t", "--tag", "--platform", "-m", "-c"), start=start)
+        for name in arguments.all("-t", "--tag") or arguments.operands[-1:]:
+            yield ImageBuild(parse_image(name), command.site, published=verb in ("push", "create"))
+    elif verb in ("load", "bake"):
+        yield ImageBuild(parse_image("$(...)"), command.site, published="--push" in command.argv)
+    elif verb == "stack":
+        for word in split_arguments(command.argv, ("-c", "--compose-file"), start=start).all("-c", "--compose-file"):
+            if path := _find(repository, command, word):
+                yield FileUse(path, command.site, "deploys", Scope.PRODUCTION)
+
+
+def _run(command: Command, start: int) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, lambda name: name not in _RUN_SWITCHES, start=start, stop_at_operand=True)
+    if not arguments.operands:
+        return
+    if arguments.operands[0].startswith("$") and any(word.startswith("-") for word in arguments.operands[1:2]):
+        yield NotChecked(command.site.span, "The image of this command depends on a variable with no known value.")
+    else:
+        span = command.spans[arguments.indexes[0]]
+        # A finding's line is the command's. The reference itself may stand on a later one.
+        site = replace(command.site, span=span) if span.line == command.site.span.line else command.site
+        yield from image_use(Value(arguments.operands[0]), site, Purpose.RUN)
+
+
+def _build(repository: Repository, command: Command, start: int) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, lambda name: name not in _BUILD_SWITCHES, start=start)
+    context = arguments.operands[-1] if arguments.operands else "."
+    given = arguments.last("-f", "--file")
+    candidates = [given] if given else [f"{context}/Dockerfile", f"{context}/Containerfile"]
+    outputs = " ".join(arguments.all("-o", "--output"))
+    published = arguments.has("--push") or PUSHING_OUTPUT.search(outputs) is not None
+    yield from _built(repository, command, candidates, arguments.all("-t", "--tag"), published)
+
+
+def _kaniko(repository: Repository, command: Command) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, ("-c", "--context", "-f", "--dockerfile", "-d", "--destination"))
+    context = arguments.last("-c", "--context").removeprefix("dir://") or "."
+    given = arguments.last("-f", "--dockerfile") or "Dockerfile"
+    names = arguments.all("-d", "--destination")
+    yield from _built(repository, command, [paths.join(context, given), given], names, not arguments.has("--no-push"))
+
+
+def _built(
+    repository: Repository, command: Command, candidates: list[str], names: list[str], published: bool
+) -> Iterator[Fact]:
+    dockerfile = next(filter(None, (_find(repository, command, word) for word in candidates)), "")
+    yield from build_facts(ImageBuild(parse_image(""), command.site, dockerfile, published), names)
+
+
+def build_facts(build: ImageBuild, names: list[str]) -> Iterator[Fact]:
+    """The facts of one build, which may give its image several names or none."""
+    if build.dockerfile:
+        yield FileUse(build.dockerfile, build.site, "builds")
+    yield from (replace(build, image=parse_image(name)) for name in names or [""])
+
+
+def _compose(repository: Repository, command: Command, start: int) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, _COMPOSE_VALUES, start=start, stop_at_operand=True)
+    if not arguments.operands or arguments.operands[0] not in _COMPOSE_STARTS:
+        return
+    folder = arguments.last("--project-directory") or "."
+    given = arguments.all("-f", "--file") or list(filter(None, command.environment.get("COMPOSE_FILE", "").split(":")))
+    ships = command.script.deploys or arguments.operands[0] == "push" or "--push" in arguments.operands
+    for word in given or [f"{folder}/{name}" for name in (*DEFAULT_NAMES, *OVERRIDE_NAMES)]:
+        if path := _find(repository, command, word):
+            yield FileUse(path, command.site, "deploys" if ships else "starts", Scope.PRODUCTION if ships else None)
+
+
+def _find(repository: Repository, command: Command, word: str) -> str:
+    return next(filter(repository.has, command.origins(word)), "")

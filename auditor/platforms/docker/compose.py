@@ -1,0 +1,117 @@
+"""Compose files: the images that services pull, and the Dockerfiles that they build."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from auditor.model import paths
+from auditor.model.facts import Fact, FileRole, FileUse, Site
+from auditor.model.references import ImageBuild, Purpose
+from auditor.model.scope import Scope
+from auditor.model.spans import Value
+from auditor.platforms.shared import image_use, yaml_files_with
+from auditor.repository.files import Repository
+from auditor.syntax.images import parse_image
+from auditor.syntax.nodes import Node
+from auditor.syntax.variables import expand, parse_dotenv
+from auditor.syntax.yaml import parse_yaml
+
+DEFAULT_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
+OVERRIDE_NAMES = tuple(name.replace(".y", ".override.y") for name in DEFAULT_NAMES)
+
+_NAME = re.compile(r"(?:(?:docker|podman)[-_]compose(?:[-_.].*)?|compose(?:\..+)?)\.ya?ml", re.IGNORECASE)
+_SERVICES = re.compile(r"^services[\"']?:", re.MULTILINE)
+_CONTAINER = re.compile(r"(?:image|build):")
+_MAX_EXTENDS = 20
+
+
+@dataclass(frozen=True)
+class _File:
+    path: str
+    root: Node
+    variables: dict[str, Value]
+
+    @property
+    def services(self) -> Node:
+        """The first version of the format had them at the top level."""
+        is_first_version = "services" not in self.root and "version" not in self.root and "include" not in self.root
+        return self.root if is_first_version else self.root["services"]
+
+    def value(self, node: Node) -> Value:
+        return expand(node.text, self.variables)
+
+    def locate(self, *nodes: Node) -> str:
+        return paths.join(paths.parent(self.path), *(self.value(node).text for node in nodes))
+
+
+def read_compose_files(repository: Repository) -> Iterator[Fact]:
+    named = [path for path in repository.matching(_NAME.fullmatch) if ".github/workflows/" not in path]
+    candidates = sorted({*named, *yaml_files_with(repository, _SERVICES, _CONTAINER)})
+    files = {path: file for path in candidates if (file := _load(repository, path))}
+    for file in files.values():
+        if file.path in named or any("image" in each or "build" in each for each in file.services.values()):
+            siblings = [other for other in files.values() if paths.parent(other.path) == paths.parent(file.path)]
+            yield from _read(repository, file, siblings)
+
+
+def _load(repository: Repository, path: str) -> _File | None:
+    root = repository.load(path, parse_yaml) if repository.has(path) else None
+    if root is None:
+        return None
+    dotenv = paths.join(paths.parent(path), ".env")
+    variables = repository.peek(dotenv, parse_dotenv) if repository.is_committed(dotenv) else None
+    return _File(path, root, variables or {})
+
+
+def _read(repository: Repository, file: _File, siblings: list[_File]) -> Iterator[Fact]:
+    placement = repository.placement(file.path)
+    if paths.basename(file.path) in DEFAULT_NAMES and placement.scope is Scope.PRODUCTION:
+        yield FileRole(file.path, placement.scope, "it is the default compose file of its folder", is_entry_point=True)
+    for entry in file.root["include"].each():
+        for included in (entry["path"] if entry.is_mapping else entry).each():
+            yield FileUse(file.locate(included), Site(included.span), "includes")
+    for name, service in file.services.items():
+        lineage = _lineage(repository, file, service)
+        yield from (
+            FileUse(base.path, Site(service.key_span, name), "extends") for base, _ in lineage if base.path != file.path
+        )
+        site = Site(service["image"].span if "image" in service else service.key_span, name)
+        image = file.value(service["image"])
+        dockerfile = next((_dockerfile(*each) for each in lineage if each[1]["build"]), None)
+        if dockerfile is not None:
+            yield FileUse(dockerfile, site, "builds")
+            yield ImageBuild(parse_image(image.text), site, dockerfile)
+        elif image.text:
+            yield from image_use(image, site, Purpose.RECIPE)
+            yield from _built_by_siblings(file, siblings, name, image, site)
+            if service["pull_policy"].text in ("never", "build"):
+                yield ImageBuild(parse_image(image.text), site)
+
+
+def _lineage(repository: Repository, file: _File, service: Node) -> list[tuple[_File, Node]]:
+    """A service, and then each one that it extends."""
+    lineage = [(file, service)]
+    while (extends := service["extends"]) and len(lineage) < _MAX_EXTENDS:
+        base = _load(repository, file.locate(extends["file"])) if extends["file"] else file
+        if base is None:
+            break
+        file, service = base, base.services[extends.text or extends["service"].text]
+        lineage.append((file, service))
+    return lineage
+
+
+def _dockerfile(file: _File, service: Node) -> str:
+    build = service["build"]
+    context = file.locate(build if build.text else build["context"])
+    return paths.join(context, file.value(build["dockerfile"] or service["dockerfile"]).text or "Dockerfile")
+
+
+def _built_by_siblings(file: _File, siblings: list[_File], name: str, image: Value, site: Site) -> Iterator[Fact]:
+    """Another file of the folder may give the same service a build, which makes its image the project's own."""
+    for other in siblings:
+        service = other.services[name]
+        if service["build"] and not service["image"]:
+            is_always_merged = paths.basename(other.path) in DEFAULT_NAMES or (
+                paths.basename(other.path) in OVERRIDE_NAMES and paths.basename(file.path) in DEFAULT_NAMES
+            )
+            yield ImageBuild(parse_image(image.text), site if is_always_merged else Site(service.key_span, name))

@@ -1,0 +1,105 @@
+"""`${{ ... }}` expressions, as far as the repository itself gives them values."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import islice, product
+
+from auditor.model.commands import CHECKOUT
+from auditor.model.spans import Excerpt, Value
+from auditor.syntax.nodes import Node
+
+_EXPRESSION = re.compile(r"\$\{\{((?:[^}]|\}(?!\})){0,2000})\}\}")
+_LITERAL = re.compile(r"'((?:[^']|'')*)'")
+_NAME = re.compile(r"[\w.-]+")
+_INDEX = re.compile(r"\['([\w-]+)'\]")
+# GitHub's own limit for one job.
+_MAX_COMBINATIONS = 256
+
+
+@dataclass(frozen=True)
+class Context:
+    values: Mapping[str, Value] = field(default_factory=lambda: {"github.workspace": Value(CHECKOUT)})
+    """By dotted name, in lower case."""
+    environment: Mapping[str, Value] = field(default_factory=dict)
+
+    def with_values(self, values: Mapping[str, Value]) -> "Context":
+        return Context({**self.values, **{name.lower(): value for name, value in values.items()}}, self.environment)
+
+    def with_env(self, env: Node) -> "Context":
+        if not env.is_mapping:
+            return self
+        added = {name: self.define(node) for name, node in env.items()}
+        values = self.with_values({f"env.{name}": value for name, value in added.items()}).values
+        return Context(values, {**self.environment, **added})
+
+    def with_inputs(self, inputs: Node) -> "Context":
+        defaults = {name: self.define(each["default"]) for name, each in inputs.items() if each["default"].text}
+        prefixes = ("inputs", "github.event.inputs")
+        return self.with_values({f"{prefix}.{name}": value for prefix in prefixes for name, value in defaults.items()})
+
+    def define(self, node: Node) -> Value:
+        value = self.value(node)
+        return Value(value.text, (node.span, *value.definitions))
+
+    def value(self, node: Node) -> Value:
+        parts = [self._evaluate(match[1]) for match in _EXPRESSION.finditer(node.text)]
+        texts = (part.text for part in parts)
+        definitions = tuple(span for part in parts for span in part.definitions)
+        return Value(_EXPRESSION.sub(lambda _: next(texts), node.text), definitions)
+
+    def excerpt(self, text: Excerpt) -> Excerpt:
+        return text.sub(_EXPRESSION, lambda match: self._evaluate(match[1]).text)
+
+    def _evaluate(self, expression: str) -> Value:
+        """A name, a literal, or the first of several with a value. Anything else becomes an unknown shell variable."""
+        for choice in (_INDEX.sub(r".\1", choice.strip()) for choice in expression.split("||")):
+            if literal := _LITERAL.fullmatch(choice):
+                return Value(literal[1])
+            if not _NAME.fullmatch(choice):
+                break
+            value = self.values.get(choice.lower())
+            if value and (value.text or "||" not in expression):
+                return value
+            if choice.startswith("matrix.") and "matrix" in self.values and "||" not in expression:
+                return Value("")
+        name = re.sub(r"\W+", "_", expression.strip().removeprefix("env.")).strip("_")
+        return Value("${" + name + "}")
+
+
+def matrix_contexts(matrix: Node, context: Context) -> list[Context]:
+    """One context for each job that a matrix starts."""
+    axes = {name: node.each() for name, node in matrix.items() if name not in ("include", "exclude") and node.is_list}
+    combinations = [
+        dict(zip(axes, row, strict=True)) for row in islice(product(*axes.values()), _MAX_COMBINATIONS) if row
+    ]
+    excluded = [entry for entry in matrix["exclude"].each() if entry.is_mapping]
+    combinations = [row for row in combinations if not any(_agrees(row, entry, entry.keys()) for entry in excluded)]
+    original = list(combinations)
+    for entry in (entry for entry in matrix["include"].each()[:_MAX_COMBINATIONS] if entry.is_mapping):
+        fitting = [row for row in original if _agrees(row, entry, [key for key in entry.keys() if key in axes])]
+        for row in fitting:
+            row.update(entry.items())
+        if not fitting:
+            combinations.append(dict(entry.items()))
+    # Where the whole matrix is written out, a key that one job lacks is empty and not unknown.
+    known = {"matrix": Value("")} if all(node.is_list for node in matrix.values()) else {}
+    return [context.with_values(known | _flatten(row, context)) for row in combinations] or [context]
+
+
+def _agrees(row: dict[str, Node], entry: Node, keys: list[str]) -> bool:
+    return all(key in row and _plain(row[key]) == _plain(entry[key]) for key in keys)
+
+
+def _plain(node: Node) -> str:
+    """One level deep, so that aliases cannot multiply the work."""
+    return node.text or json.dumps({key: each.text for key, each in node.items()}, sort_keys=True)
+
+
+def _flatten(row: dict[str, Node], context: Context) -> dict[str, Value]:
+    entries = [(f"matrix.{name}", node) for name, node in row.items()]
+    entries += [(f"{name}.{key}", inner) for name, node in entries for key, inner in node.items()]
+    return {
+        name: Value("${matrix}") if node.is_mapping or node.is_list else context.define(node) for name, node in entries
+    }

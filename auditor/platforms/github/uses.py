@@ -1,0 +1,60 @@
+"""`uses:` references, and the actions lockfile that can pin them."""
+
+import shlex
+from collections.abc import Collection, Iterator
+
+from auditor.model import paths
+from auditor.model.facts import Advice, Fact, Pin, Site
+from auditor.model.prose import code
+from auditor.model.references import ActionUse
+from auditor.model.spans import Value
+from auditor.platforms.shared import image_use
+from auditor.repository.files import Repository
+from auditor.syntax.nodes import Node
+from auditor.syntax.revisions import revision_pin
+from auditor.syntax.yaml import parse_yaml
+
+_LOOK_UP = "Look up the commit, review it, and write it in place of the ref. Keep the ref as a comment."
+# For these the ref is also a setting, which a commit does not carry.
+_CAVEATS = {
+    "dtolnay/rust-toolchain": "Pin a commit of its `master` branch, and name the toolchain in the `toolchain` input.",
+    "taiki-e/install-action": "Pin the commit of a release, and name the tool in the `tool` input.",
+    "slsa-framework/slsa-github-generator": (
+        "Its verifier accepts only a `vX.Y.Z` tag, so do not write a commit here. "
+        "Move to `actions/attest-build-provenance`, which can be pinned."
+    ),
+}
+
+
+def locked_refs(repository: Repository, workflow: str) -> set[str]:
+    """What `actions.lock` pins for one workflow, as `owner/repo@ref` in lower case."""
+    path = paths.join(paths.parent(workflow), "actions.lock")
+    lock = repository.load(path, parse_yaml) if repository.is_committed(path) else None
+    listed = lock["workflows"][f".github/workflows/{paths.basename(workflow)}"].texts() if lock else []
+    return {entry.partition(":")[0].lower() for entry in listed}
+
+
+def read_uses(node: Node, unit: str, locked: Collection[str] = ()) -> Iterator[Fact]:
+    site, text = Site(node.span, unit), node.text
+    if text.startswith("docker://"):
+        yield from image_use(Value(text.removeprefix("docker://")), site)
+    elif text.startswith((".", "$/")):
+        yield ActionUse(_kind(text), text, "", Pin.LOCAL, site)
+    elif text:
+        location, _, ref = text.partition("@")
+        name = location if "://" in location else "/".join(location.split("/")[:2])
+        pin = Pin.UNKNOWN if "$" in location else Pin.LOCK if f"{name}@{ref}".lower() in locked else revision_pin(ref)
+        yield ActionUse(_kind(location), name, ref, pin, site, _advice(location, name, ref))
+
+
+def _kind(location: str) -> str:
+    return "workflow" if location.endswith((".yml", ".yaml")) else "action"
+
+
+def _advice(location: str, name: str, ref: str) -> Advice:
+    if name in _CAVEATS and not (name.startswith("taiki-e") and ref.startswith("v")):
+        return Advice(f"{code(name)} reads its own ref. {_CAVEATS[name]}")
+    result = f"uses: {location}@<commit> # {ref or 'version'}"
+    if "://" in name:
+        return Advice(_LOOK_UP, shlex.join(["git", "ls-remote", name, ref, ref + "^{}"]), result)
+    return Advice(_LOOK_UP, shlex.join(["gh", "api", f"repos/{name}/commits/{ref or 'HEAD'}", "--jq", ".sha"]), result)

@@ -1,0 +1,76 @@
+"""Workflow files and `action.yml`."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.model import paths
+from auditor.model.commands import CHECKOUT
+from auditor.model.facts import Fact, FileRole, FileUse, Site
+from auditor.model.scope import Scope
+from auditor.model.spans import Source, Value
+from auditor.platforms.github.expressions import Context, matrix_contexts
+from auditor.platforms.github.steps import Job, read_steps
+from auditor.platforms.github.uses import locked_refs, read_uses
+from auditor.platforms.shared import image_use, names_a_deployment
+from auditor.repository.files import Repository
+from auditor.syntax.nodes import Node
+from auditor.syntax.yaml import parse_yaml
+
+_WORKFLOW_FOLDER = re.compile(r"(?:.*/)?\.(?:github|gitea|forgejo)/workflows")
+
+
+def read(repository: Repository) -> Iterator[Fact]:
+    for path in repository.matching(lambda name: name.endswith((".yml", ".yaml"))):
+        if _WORKFLOW_FOLDER.fullmatch(paths.parent(path)):
+            if root := repository.scan(path, _parse_workflow):
+                yield from _workflow(repository, path, root)
+        elif paths.basename(path) in ("action.yml", "action.yaml") and _may_be_action(repository, path):
+            root = repository.scan(path, parse_yaml)
+            if root and root["runs"]:
+                yield from _action(path, root)
+
+
+def _parse_workflow(source: Source) -> Node:
+    root = parse_yaml(source)
+    root["jobs"].expect_mapping()
+    return root
+
+
+def _may_be_action(repository: Repository, path: str) -> bool:
+    text = repository.text(path)
+    return "runs" in text or not text
+
+
+def _workflow(repository: Repository, path: str, root: Node) -> Iterator[Fact]:
+    yield FileRole(path, Scope.CI, "it is a workflow")
+    locked = locked_refs(repository, path)
+    shared = Context().with_inputs(root["on"]["workflow_dispatch"]["inputs"])
+    shared = shared.with_inputs(root["on"]["workflow_call"]["inputs"]).with_env(root["env"])
+    for name, job in root["jobs"].items():
+        yield from read_uses(job["uses"], name, locked)
+        contexts = [context.with_env(job["env"]) for context in matrix_contexts(job["strategy"]["matrix"], shared)]
+        for container in (job["container"], *job["services"].values()):
+            node = container["image"] if container.is_mapping else container
+            for value in dict.fromkeys(context.value(node) for context in contexts):
+                yield from image_use(
+                    Value(value.text.removeprefix("docker://"), value.definitions), Site(node.span, name)
+                )
+        environment = job["environment"].text or job["environment"]["name"].text
+        deploys = names_a_deployment(environment, name)
+        defaults = (job["defaults"]["run"], root["defaults"]["run"])
+        yield from read_steps(Job(name, _steps(job["steps"]), contexts, defaults, job["runs-on"], deploys), locked)
+
+
+def _steps(node: Node) -> list[Node]:
+    return [inner for step in node.each() for inner in (step["parallel"].each() or [step])]
+
+
+def _action(path: str, root: Node) -> Iterator[Fact]:
+    yield FileRole(path, Scope.CI, "it defines an action")
+    image, folder = root["runs"]["image"], Value(paths.join(CHECKOUT, paths.parent(path)))
+    if image.text.startswith("docker://"):
+        yield from read_uses(image, "")
+    elif image.text:
+        yield FileUse(paths.join(paths.parent(path), image.text), Site(image.span), "builds")
+    context = Context(environment={"GITHUB_ACTION_PATH": folder}).with_values({"github.action_path": folder})
+    yield from read_steps(Job("", _steps(root["runs"]["steps"]), [context.with_inputs(root["inputs"])]))

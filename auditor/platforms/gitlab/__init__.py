@@ -1,0 +1,6 @@
+"""GitLab CI."""
+
+from auditor.platforms.contract import Platform
+from auditor.platforms.gitlab.pipelines import read
+
+GITLAB = Platform(read)

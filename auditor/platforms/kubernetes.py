@@ -1,0 +1,100 @@
+"""Kubernetes manifests, with what skaffold builds for them and what Kustomize replaces in them."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.model import paths
+from auditor.model.facts import Fact, FileUse, Site
+from auditor.model.references import Image, ImageBuild, ImageUse, Purpose
+from auditor.model.scope import Scope
+from auditor.model.spans import Value
+from auditor.platforms.contract import Platform
+from auditor.platforms.shared import image_use, yaml_files_with
+from auditor.repository.files import Repository
+from auditor.syntax.images import parse_image
+from auditor.syntax.nodes import Node
+from auditor.syntax.yaml import parse_yaml, parse_yaml_documents
+
+_MARKS = (re.compile(r"apiVersion[\"']?:"), re.compile(r"kind[\"']?:"), re.compile(r"image[\"']?:[ \t]*\S"))
+_CONTAINER_KEYS = ("initContainers", "containers", "ephemeralContainers", "container", "sidecars", "steps")
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+
+def _read(repository: Repository) -> Iterator[Fact]:
+    replacements = list(_kustomize_replacements(repository))
+    for path in yaml_files_with(repository, *_MARKS):
+        for document in repository.scan(path, parse_yaml_documents) or ():
+            if document["apiVersion"].text.startswith("skaffold/"):
+                yield from _skaffold_builds(path, document)
+            elif document["apiVersion"].text and document["kind"].text and paths.basename(path) not in _KUSTOMIZATIONS:
+                for fact in container_images(document, Purpose.RECIPE):
+                    yield from _replaced(fact, replacements) if isinstance(fact, ImageUse) else [fact]
+
+
+def container_images(document: Node, purpose: Purpose) -> Iterator[Fact]:
+    workload = document["metadata"]["name"].text
+    for holder in document.walk():
+        for container in (each for key in _CONTAINER_KEYS if key in holder for each in holder[key].each()):
+            if reference := container["image"].text:
+                site = Site(container["image"].span, f"{workload}/{container['name'].text}")
+                yield from image_use(Value(reference.removeprefix("ko://")), site, purpose)
+                if container["imagePullPolicy"].text == "Never" or reference.startswith("ko://"):
+                    yield ImageBuild(parse_image(reference.removeprefix("ko://")), site)
+
+
+def _skaffold_builds(path: str, document: Node) -> Iterator[Fact]:
+    for artifact in (each for section in document.walk() for each in section["artifacts"].each()):
+        site = Site(artifact["image"].span)
+        folder = paths.join(paths.parent(path), artifact["context"].text)
+        dockerfile = paths.join(folder, artifact["docker"]["dockerfile"].text or "Dockerfile")
+        yield ImageBuild(parse_image(artifact["image"].text), site, dockerfile, replaces_references=True)
+        yield FileUse(dockerfile, site, "builds")
+
+
+def _kustomize_replacements(repository: Repository) -> Iterator[tuple[Node, set[str]]]:
+    """Each entry of an `images` list, with the files that it applies to."""
+    candidates = (
+        path for path in repository.named(*_KUSTOMIZATIONS) if repository.placement(path).scope is not Scope.FIXTURE
+    )
+    roots = {paths.parent(path): root for path in candidates if (root := repository.load(path, parse_yaml))}
+    for folder, root in roots.items():
+        if root["images"]:
+            reached = _reached_from(folder, roots)
+            yield from ((entry, reached) for entry in root["images"].each())
+
+
+def _reached_from(start: str, roots: dict[str, Node]) -> set[str]:
+    reached, waiting = set(), [start]
+    while waiting:
+        path = waiting.pop()
+        if path not in reached and (root := roots.get(path)):
+            entries = [
+                each
+                for key in ("resources", "bases", "components", "patchesStrategicMerge")
+                for each in root[key].texts()
+            ]
+            entries += [patch["path"].text for patch in root["patches"].each()]
+            waiting += [paths.join(path, entry) for entry in entries]
+        reached.add(path)
+    return reached
+
+
+def _replaced(use: ImageUse, replacements: list[tuple[Node, set[str]]]) -> list[Fact]:
+    """The references that are really deployed in place of this one."""
+    entries = [
+        entry for entry, files in replacements if use.site.span.path in files and entry["name"].text == use.image.name
+    ]
+    places = ((entry, entry["digest"] or entry["newTag"] or entry["newName"] or entry) for entry in entries)
+    return [ImageUse(_edited(use.image, entry), Site(node.span), use.purpose) for entry, node in places] or [use]
+
+
+def _edited(image: Image, entry: Node) -> Image:
+    name = entry["newName"].text or image.name
+    if entry["digest"].text:
+        return parse_image(f"{name}@{entry['digest'].text}")
+    return parse_image(
+        f"{name}:{entry['newTag'].text}" if entry["newTag"].text else name + image.text[len(image.name) :]
+    )
+
+
+KUBERNETES = Platform(_read)

@@ -1,0 +1,49 @@
+"""Small things that several platforms do in the same way."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from auditor.model.facts import Site
+from auditor.model.references import ImageUse, Purpose
+from auditor.model.scope import Scope
+from auditor.model.spans import Source, Value
+from auditor.repository.files import Repository
+from auditor.syntax.images import parse_image
+from auditor.syntax.nodes import Node
+from auditor.syntax.variables import expand
+
+_DEPLOYS = re.compile(r"deploy|\bprod(?:uction)?\b", re.IGNORECASE)
+_REHEARSES = re.compile(r"test|preview|review|lint|check|\bdev", re.IGNORECASE)
+
+
+def image_use(value: Value, site: Site, purpose: Purpose = Purpose.BASE) -> Iterator[ImageUse]:
+    """An empty value starts no container."""
+    if value.text.strip():
+        yield ImageUse(parse_image(value.text), site, purpose, definitions=value.definitions)
+
+
+def defined(node: Node, variables: Mapping[str, Value]) -> Value:
+    """The value of a variable that this node defines."""
+    value = expand(node.text, variables)
+    return Value(value.text, (node.span, *value.definitions))
+
+
+def texts_of(variables: Mapping[str, Value]) -> dict[str, str]:
+    return {name: value.text for name, value in variables.items()}
+
+
+def names_a_deployment(*names: str) -> bool:
+    return any(_DEPLOYS.search(name) and not _REHEARSES.search(name) for name in names)
+
+
+def yaml_files_with(repository: Repository, *patterns: re.Pattern[str]) -> Iterator[str]:
+    """YAML files that may be of a kind which has no fixed name. Only these are then parsed."""
+    for path in repository.matching(lambda name: name.lower().endswith((".yml", ".yaml", ".yml.j2", ".yaml.j2"))):
+        may_be = repository.placement(path).scope is not Scope.FIXTURE and ".github/workflows/" not in path
+        if may_be and repository.peek(path, partial(_holds_all, patterns)):
+            yield path
+
+
+def _holds_all(patterns: tuple[re.Pattern[str], ...], source: Source) -> bool:
+    return all(pattern.search(source.text) for pattern in patterns)

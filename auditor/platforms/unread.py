@@ -1,0 +1,45 @@
+"""Files that make claims about the environment and that no reader understands. Silence about them would pass for a pass."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.model.facts import Fact, NotChecked
+from auditor.model.spans import Span
+from auditor.platforms.contract import Platform
+from auditor.repository.files import Repository
+
+_KINDS = {
+    "Maven builds": r"pom\.xml",
+    "Gradle builds": r"build\.gradle(?:\.kts)?",
+    "NuGet projects": r".+\.(?:cs|fs|vb)proj|packages\.config",
+    "Nix expressions": r"(?:flake|shell|devenv)\.nix",
+    "sbt and Clojure builds": r"build\.sbt|project\.clj|deps\.edn",
+    "Mix and rebar projects": r"mix\.exs|rebar\.config",
+    "Dart packages": r"pubspec\.yaml",
+    "Swift and CocoaPods manifests": r"Package\.swift|Podfile",
+    "Haskell packages": r".+\.cabal|stack\.yaml",
+    "R and Julia projects": r"renv\.lock|DESCRIPTION|Project\.toml",
+    "C and C++ package manifests": r"conanfile\.(?:txt|py)|vcpkg\.json",
+    "Bazel modules": r"MODULE\.bazel|WORKSPACE(?:\.bazel)?",
+    "Deno projects": r"deno\.jsonc?",
+    "Terraform modules": r"(?:main|versions)\.tf",
+    "Helm values": r"Chart\.yaml",
+    "Bake, Earthly and Vagrant files": r"docker-bake\.hcl|Earthfile|Vagrantfile",
+    "Pipelines of this CI service": (
+        r"\.travis\.yml|\.?azure-pipelines.*\.ya?ml|bitbucket-pipelines\.yml|\.drone\.yml|\.?appveyor\.yml"
+        r"|cloudbuild.*\.ya?ml|buildspec\.ya?ml|\.cirrus\.yml|\.woodpecker\.ya?ml"
+    ),
+}
+_NAME = re.compile("|".join(f"({pattern})" for pattern in _KINDS.values()))
+_PIPELINES = (".circleci/config.yml", ".buildkite/pipeline.yml")
+
+
+def _read(repository: Repository) -> Iterator[Fact]:
+    kinds = list(_KINDS)
+    for path in repository.judged(repository.matching(_NAME.fullmatch)):
+        if match := _NAME.fullmatch(path.rpartition("/")[2]):
+            yield NotChecked(Span(path), f"{kinds[(match.lastindex or 0) - 1]} are not read.")
+    yield from (NotChecked(Span(path), f"{kinds[-1]} are not read.") for path in _PIPELINES if repository.has(path))
+
+
+UNREAD = Platform(_read)

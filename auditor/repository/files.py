@@ -1,0 +1,187 @@
+"""Safe, remembered access to the audited files."""
+
+import errno
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from auditor.model import paths
+from auditor.model.facts import NotChecked, Unreadable
+from auditor.model.scope import Placement, Scope
+from auditor.model.spans import Source, Span
+from auditor.repository.decoding import decode
+from auditor.repository.git import git
+from auditor.repository.listing import list_files
+from auditor.repository.naming import Naming
+from auditor.syntax.errors import MalformedError, refuse_conflict_markers
+from auditor.syntax.templating import has_markers, mask_markers
+
+T = TypeVar("T")
+
+MAX_FILE_BYTES = 64 * 1024 * 1024
+_LFS_POINTER = b"version https://git-lfs."
+
+
+class _UnavailableError(Exception):
+    """The file's content is not here to be read, which is no fault of the file."""
+
+
+class Repository:
+    def __init__(self, root: Path, is_manifest: Callable[[str], bool] = lambda name: False) -> None:
+        self.root = Path(os.path.realpath(root))
+        self.listing = list_files(self.root)
+        self.files = sorted(self.listing.files)
+        self.problems: dict[str, NotChecked | Unreadable] = {}
+        """Why a file that a reader asked for gave nothing."""
+        self._children: dict[str, set[str]] = defaultdict(set)
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        for path in self.files:
+            self._by_name[paths.basename(path)].append(path)
+            self._add_to_folders(path)
+        self._is_manifest = is_manifest
+        self._naming = Naming(self.children, is_manifest)
+        self._parsed: dict[tuple[str, object], Any] = {}
+        self._real_folders: dict[str, bool] = {}
+
+    def _add_to_folders(self, path: str) -> None:
+        while path:
+            directory, _, name = path.rpartition("/")
+            is_known = directory in self._children
+            self._children[directory].add(name)
+            path = "" if is_known else directory
+
+    def has(self, path: str) -> bool:
+        return path in self.listing.files
+
+    def is_folder(self, path: str) -> bool:
+        return path in self._children
+
+    def is_manifest(self, path: str) -> bool:
+        """Whether the file's name is that of a manifest, in any ecosystem."""
+        return self._is_manifest(paths.basename(path))
+
+    def children(self, directory: str) -> Collection[str]:
+        return self._children.get(directory, ())
+
+    def named(self, *names: str) -> list[str]:
+        return sorted(path for name in names for path in self._by_name.get(name, ()))
+
+    def matching(self, test: Callable[[str], object]) -> list[str]:
+        """The files whose name passes a test."""
+        return self.named(*filter(test, self._by_name))
+
+    def judged(self, candidates: Iterable[str]) -> list[str]:
+        """Those that are neither templates nor fixtures."""
+        return [path for path in candidates if self.placement(path).scope.has_projects]
+
+    def placement(self, path: str) -> Placement:
+        return self._naming.place(path)
+
+    def folder_placement(self, directory: str) -> Placement:
+        return self._naming.place_folder(directory)
+
+    def is_committed(self, path: str) -> bool:
+        return path in (self.listing.files if self.listing.tracked is None else self.listing.tracked)
+
+    def is_ignored(self, path: str) -> bool:
+        return self.listing.tracked is not None and bool(git(self.root, "check-ignore", "--", "./" + path))
+
+    def is_on_disk(self, path: str) -> bool:
+        return not paths.is_outside(path) and os.path.lexists(self.root / path)
+
+    def above(self, test: Callable[[str], object]) -> str | None:
+        """A tracked file whose name passes a test, in a folder above the audited one. It is never opened."""
+        return next((path for path in self._files_above if test(paths.basename(path))), None)
+
+    @cached_property
+    def _files_above(self) -> list[str]:
+        levels = ["../" * depth for depth in range(1, len(self.listing.prefix.split("/")) + 1) if self.listing.prefix]
+        listed = git(self.root, "ls-files", "-z", "--", *(f":(glob){level}*" for level in levels)) if levels else ""
+        return (listed or "").split("\0")[:-1]
+
+    def load(self, path: str, parse: Callable[[Source], T]) -> T | None:
+        """Parse a file once. If that fails, the reason is recorded and the result is None."""
+        if (path, parse) not in self._parsed:
+            self._parsed[path, parse] = self.scan(path, parse)
+        return cast(T | None, self._parsed[path, parse])
+
+    def scan(self, path: str, parse: Callable[[Source], T]) -> T | None:
+        """Like `load`, but keeps nothing in memory."""
+        try:
+            return self._parse(path, parse)
+        except MalformedError as error:
+            self.problems.setdefault(path, Unreadable(Span.at_line(path, error.line), error.cause))
+        except _UnavailableError as error:
+            self.problems.setdefault(path, NotChecked(Span(path), str(error)))
+        return None
+
+    def peek(self, path: str, parse: Callable[[Source], T]) -> T | None:
+        """Parse a file that may be of another kind, so a failure means nothing."""
+        try:
+            return self._parse(path, parse) if self.has(path) else None
+        except (MalformedError, _UnavailableError):
+            return None
+
+    def text(self, path: str) -> str:
+        """A file's text, or nothing."""
+        return self.peek(path, lambda source: source.text) or ""
+
+    def first_line(self, path: str) -> str:
+        try:
+            return decode(self._read(path, 256)).partition("\n")[0]
+        except (MalformedError, _UnavailableError):
+            return ""
+
+    def _parse(self, path: str, parse: Callable[[Source], T]) -> T:
+        source = Source(path, decode(self._read(path)))
+        if self.placement(path).scope is Scope.TEMPLATE:
+            source = mask_markers(source)
+        try:
+            return parse(source)
+        except MalformedError as error:
+            refuse_conflict_markers(source)
+            if has_markers(source.text):
+                with suppress(MalformedError):
+                    parse(mask_markers(source))
+                    raise _UnavailableError("It is a template, which can be read only once it is filled in.") from error
+            raise
+
+    def _read(self, path: str, limit: int = -1) -> bytes:
+        try:
+            location, status = self._locate(path)
+            if not stat.S_ISREG(status.st_mode):
+                raise _UnavailableError("It is not a regular file.")
+            if limit < 0 and status.st_size > MAX_FILE_BYTES:
+                raise MalformedError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
+            with open(location, "rb", buffering=0) as file:
+                data = file.read(limit)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            is_link = os.path.islink(self.root / path)
+            raise _UnavailableError(
+                "It is a link to a file that does not exist." if is_link else "It is tracked, but missing from disk."
+            ) from error
+        except OSError as error:
+            if error.errno == errno.ELOOP:
+                raise _UnavailableError("It is a link that leads back to itself.") from error
+            raise MalformedError(f"it could not be opened ({error.strerror})") from error
+        if data.startswith(_LFS_POINTER):
+            raise _UnavailableError("It is a Git LFS pointer, and the content was not fetched.")
+        return data
+
+    def _locate(self, path: str) -> tuple[str, os.stat_result]:
+        """Where a file really is, provided that no link leads out of the repository."""
+        location, directory = f"{self.root}/{path}", paths.parent(path)
+        if directory not in self._real_folders:
+            folder = self.root / directory
+            self._real_folders[directory] = not paths.is_outside(directory) and Path(os.path.realpath(folder)) == folder
+        if self._real_folders[directory] and not stat.S_ISLNK((status := os.lstat(location)).st_mode):
+            return location, status
+        real = Path(os.path.realpath(location))
+        if not real.is_relative_to(self.root) or ".git" in real.relative_to(self.root).parts:
+            raise _UnavailableError("It is a link that leads out of the audited folder.")
+        return str(real), real.stat()

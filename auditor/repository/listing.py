@@ -1,0 +1,73 @@
+"""Which files a folder has: from git where it can say, otherwise from the disk."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.model import paths
+from auditor.model.facts import NotChecked
+from auditor.model.spans import Span
+from auditor.repository.git import git
+
+_INSTALLED = frozenset(
+    ".git .hg .svn .tox .nox .venv .pixi .direnv .terraform .next .mypy_cache .pytest_cache .ruff_cache __pycache__ "
+    "__pypackages__ node_modules site-packages".split()
+)
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+_SUBMODULE_MODE = "160000"
+
+
+@dataclass(frozen=True)
+class Listing:
+    files: frozenset[str]
+    tracked: frozenset[str] | None = None
+    """None where git tracks nothing, and a file on disk counts as committed."""
+    prefix: str = ""
+    """The audited folder's path within its git repository."""
+    submodules: tuple[str, ...] = ()
+    notes: tuple[NotChecked, ...] = ()
+
+
+def list_files(root: Path) -> Listing:
+    staged = git(root, "ls-files", "-z", "--stage")
+    if not staged:
+        return _walk(root, refused=staged is None and (root / ".git").exists())
+    tracked, submodules = set(), []
+    for entry in staged.split("\0")[:-1]:
+        path = entry.partition("\t")[2]
+        if entry.startswith(_SUBMODULE_MODE):
+            submodules.append(path)
+        else:
+            tracked.add(path)
+    skipped = [f"--exclude={name}/" for name in sorted(_INSTALLED)]
+    others = (git(root, "ls-files", "-z", "--others", "--exclude-standard", *skipped) or "").split("\0")[:-1]
+    environments = {paths.parent(path) for path in others if paths.basename(path) in _ENVIRONMENT_MARKERS} - {""}
+    untracked = {
+        path for path in others if not path.endswith("/") and environments.isdisjoint(paths.upwards(paths.parent(path)))
+    }
+    prefix = "" if (root / ".git").exists() else (git(root, "rev-parse", "--show-prefix") or "").rstrip("/\n")
+    notes = tuple(
+        NotChecked(Span(path), "A submodule is a repository of its own: audit it there.") for path in submodules
+    )
+    return Listing(frozenset(tracked | untracked), frozenset(tracked), prefix, tuple(submodules), notes)
+
+
+def _walk(root: Path, *, refused: bool) -> Listing:
+    files, notes, waiting = set(), [], [""]
+    if refused:
+        reason = "git could not list this folder, so every file on disk counts as committed."
+        notes.append(NotChecked(Span("."), reason))
+    while waiting:
+        directory = waiting.pop()
+        try:
+            entries = list(os.scandir(root / directory))
+        except OSError as error:
+            notes.append(NotChecked(Span(directory or "."), f"The folder could not be listed: {error.strerror}."))
+            continue
+        if directory and any(entry.name in _ENVIRONMENT_MARKERS for entry in entries):
+            continue
+        for entry in entries:
+            if entry.name not in _INSTALLED:
+                path = f"{directory}/{entry.name}" if directory else entry.name
+                (waiting.append if entry.is_dir(follow_symlinks=False) else files.add)(path)
+    return Listing(frozenset(files), notes=tuple(notes))

@@ -1,0 +1,115 @@
+"""A first guess at a file's scope, from its path alone."""
+
+import re
+from collections.abc import Callable, Collection
+
+from auditor.model import paths
+from auditor.model.prose import code
+from auditor.model.scope import Placement, Scope
+
+_FIXTURE = re.compile(
+    r"(?:.*[-_.])?_*(?:fixtures?|test[-_]?data)_*|fixtures[-_].*|playgrounds?|test[-_]?(?:cases|projects?|apps?|repos?)"
+    r"|__(?:snapshots|generated|testfixtures)__|_?vendor(?:ed|s)?|(?:third|3rd)[-_]?part(?:y|ies)|node_modules"
+    r"|bower_components|site-packages|dist|generated|\.yarn|\.ipynb_checkpoints|\.venv"
+)
+_TEMPLATE = re.compile(
+    r".*\{[{%].*|[._]*templates?_*|templates?[-_].+|.+[-_]templates?|skeletons?|boilerplates?|scaffolds?"
+)
+_EXAMPLE = re.compile(
+    r"(?:.*[-_.])?_*(?:examples?|samples)|(?:examples?|samples?)[-_].*|sample|demos?|docs?|documentation|tutorials?"
+    r"|bench|benches|benchmarks?|benchmarking|contrib|cookbooks?|showcase"
+)
+_TESTS = re.compile(r"_*tests?_*|testing|specs?|e2e|cypress|.+[-_.]tests?|tests?[-_].+|e2e[-_].+|.+[-_]e2e|__mocks__")
+_DEVELOPMENT = re.compile(
+    r"\.devcontainer|\.gitpod|\.vscode|\.storybook|dev|devel|develop|development|devenv|local|hack"
+)
+_CI = re.compile(r"\.github|\.gitlab|\.circleci|\.buildkite|\.jenkins|\.?ci|\.gitea|\.forgejo")
+# Suites that have dependencies of their own, as opposed to projects that tests use as input.
+_SUITE = re.compile(r"(?:e2e|end[-_]to[-_]end|integration|acceptance|smoke|load|perf\w*|system|ui)(?:[-_]tests?)?")
+_MAYBE_VENDORED = frozenset(("deps", "ext", "extern", "external", "externals", "lib", "libs", "subprojects"))
+_LICENCES = frozenset(("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING"))
+
+_TEMPLATE_ENDINGS = (".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".template", ".erb", ".ejs", ".hbs", ".mustache")
+_WORDS_IN_NAMES = {
+    Scope.EXAMPLE: {"example", "examples", "sample", "demo", "docs", "bench", "benchmark", "dist"},
+    Scope.CI: {"ci"},
+    Scope.DEVELOPMENT: set(
+        "dev devel develop development devcontainer local override debug test tests testing e2e gitpod lint".split()
+    ),
+}
+_PRODUCTION_WORDS = {"prod", "production", "release"}
+_NAMED_BY_PURPOSE = re.compile(r"(?:docker|container)file|\.ya?ml$")
+_DEFAULT = Placement(Scope.PRODUCTION, "nothing marks it as anything else")
+
+
+class Naming:
+    def __init__(self, children: Callable[[str], Collection[str]], is_manifest: Callable[[str], bool]) -> None:
+        self._children = children
+        self._is_manifest = is_manifest
+        self._folders = {"": _DEFAULT}
+
+    def place(self, path: str) -> Placement:
+        directory, _, name = path.rpartition("/")
+        inherited = self.place_folder(directory)
+        if not inherited.scope.has_projects:
+            return inherited
+        name = name.lower()
+        if name.endswith(_TEMPLATE_ENDINGS) or "{{" in name:
+            return Placement(Scope.TEMPLATE, "its name marks it as a template")
+        if inherited.scope is Scope.EXAMPLE or not _NAMED_BY_PURPOSE.search(name) or directory == ".github/workflows":
+            return inherited
+        words = set(re.split(r"[-_.]", name))
+        if (found := words & _PRODUCTION_WORDS) and inherited is _DEFAULT:
+            return Placement(Scope.PRODUCTION, f"its name has {code(min(found))} in it", is_firm=True)
+        for scope, markers in _WORDS_IN_NAMES.items():
+            if found := words & markers:
+                return Placement(scope, f"its name has {code(min(found))} in it")
+        return inherited
+
+    def place_folder(self, directory: str) -> Placement:
+        unplaced = []
+        while directory not in self._folders:
+            unplaced.append(directory)
+            directory = paths.parent(directory)
+        placement = self._folders[directory]
+        for folder in reversed(unplaced):
+            placement = self._folders[folder] = self._below(placement, folder)
+        return placement
+
+    def _below(self, inherited: Placement, directory: str) -> Placement:
+        if not inherited.scope.has_projects:
+            return inherited
+        scope = self._own_scope(inherited, directory)
+        if scope is None or (inherited is not _DEFAULT and scope.rank <= inherited.scope.rank):
+            return inherited
+        return Placement(scope, f"it is under {code(directory + '/')}", folder=directory)
+
+    def _own_scope(self, inherited: Placement, directory: str) -> Scope | None:
+        name = paths.basename(directory).lower()
+        if inherited.scope is Scope.CI and inherited.folder.startswith(".git") and name != "fixtures":
+            # What a forge's own folder holds is CI, whether an action is called `test` or `docs`.
+            return Scope.TEMPLATE if name == "workflow-templates" else None
+        if _FIXTURE.fullmatch(name) or self._is_test_input(directory) or self._is_vendored(directory):
+            return Scope.FIXTURE
+        if _TEMPLATE.fullmatch(name):
+            return Scope.TEMPLATE
+        # GitHub runs workflows from the root alone.
+        if _EXAMPLE.fullmatch(name) or (name == ".github" and "/" in directory):
+            return Scope.EXAMPLE
+        if _CI.fullmatch(name):
+            return Scope.CI
+        return Scope.DEVELOPMENT if _TESTS.fullmatch(name) or _DEVELOPMENT.fullmatch(name) else None
+
+    def _is_test_input(self, directory: str) -> bool:
+        """A project of its own inside a folder of tests."""
+        *above, name = directory.lower().split("/")
+        if not any(map(_TESTS.fullmatch, above)) or (_SUITE.fullmatch(name) and _TESTS.fullmatch(above[-1])):
+            return False
+        return any(map(self._is_manifest, self._children(directory)))
+
+    def _is_vendored(self, directory: str) -> bool:
+        holder = paths.basename(paths.parent(directory))
+        is_monorepo_folder = holder in ("lib", "libs") and any(map(self._is_manifest, self._children(directory)))
+        return (
+            holder in _MAYBE_VENDORED and not is_monorepo_folder and not _LICENCES.isdisjoint(self._children(directory))
+        )

@@ -1,0 +1,23 @@
+"""The one way in which a parser refuses a file."""
+
+import re
+
+from auditor.model.spans import Source
+
+MAX_DEPTH = 200
+TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+
+
+class MalformedError(Exception):
+    def __init__(self, cause: str, line: int = 1) -> None:
+        """The cause is a clause that follows "because", with any text of the file quoted by `code`."""
+        super().__init__(cause)
+        self.cause = cause
+        self.line = line
+
+
+def refuse_conflict_markers(source: Source) -> None:
+    if "<<<<<<< " in source.text and (marker := _CONFLICT.search(source.text)):
+        raise MalformedError("it holds an unresolved merge conflict", source.position(marker.start())[0])

@@ -1,0 +1,102 @@
+"""Enough of make to say which recipes a target runs. Both sides of a conditional count."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from auditor.model.spans import Excerpt, Source
+
+_LINE = re.compile(r"(?:[^\n\\]++|\\.?)++", re.DOTALL)
+_ASSIGNMENT = re.compile(r"\s*(?:(export)\s+|override\s+)*([\w.-]+)\s*(\?|\+|!|:{1,3})?=\s*(.*)", re.DOTALL)
+_RULE = re.compile(r"((?:[^:#=$\t]|\$\([^)]*\)|\$\{[^}]*\})++)::?([^;#]*)(;?)")
+_INCLUDE = re.compile(r"[-s]?include\s+([^#]*)")
+_CONDITIONAL = re.compile(r"\s*(?:ifn?eq|ifn?def|else|endif)\b")
+_REFERENCE = re.compile(r"\$(?:\$|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)|\{[^{}]*+\}|[^({])")
+_PREFIX = re.compile(r"\A[\s@+-]+")
+_DEEPEST = 10
+_LONGEST_VALUE = 20_000
+
+
+@dataclass
+class Makefile:
+    variables: dict[str, str] = field(default_factory=dict)
+    prerequisites: dict[str, list[str]] = field(default_factory=dict)
+    recipes: dict[str, list[Excerpt]] = field(default_factory=dict)
+    exported: set[str] = field(default_factory=set)
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    """Variables from the command line."""
+
+    def read(self, source: Source) -> Iterator[str]:
+        """Add one file. Yields each file that it includes, for the caller to add at that point."""
+        targets: list[str] = []
+        in_define = False
+        for match in _LINE.finditer(source.text):
+            line = match[0].replace("\\\n", " ")
+            if in_define or line.startswith("define "):
+                in_define = line.strip() != "endef"
+            elif line.startswith("\t") and targets:
+                self._add_recipe(targets, source.excerpt(*match.span()))
+            elif line.lstrip().startswith("#") or _CONDITIONAL.match(line):
+                continue
+            elif assignment := _ASSIGNMENT.match(line):
+                self._assign(assignment)
+            elif include := _INCLUDE.match(line):
+                yield from self.expand(include[1]).split()
+            elif (rule := _RULE.match(line)) and "=" not in rule[2]:
+                targets = self._add_rule(rule, source.excerpt(*match.span()))
+
+    def _assign(self, match: re.Match[str]) -> None:
+        name, operator, value = match[2], match[3] or "", match[4].partition("#")[0].strip()
+        if match[1]:
+            self.exported.add(name)
+        if operator == "+":
+            value = f"{self.variables.get(name, '')} {value}".strip()
+        if operator == "!":
+            self.variables.pop(name, None)
+        elif operator != "?" or name not in self.variables:
+            self.variables[name] = self.expand(value).replace("$", "$$") if operator.startswith(":") else value
+
+    def _add_rule(self, rule: re.Match[str], line: Excerpt) -> list[str]:
+        targets = self.expand(rule[1]).split()
+        for target in targets:
+            self.prerequisites.setdefault(target, []).extend(self.expand(rule[2]).split())
+        if rule[3]:
+            self._add_recipe(targets, line.cut(line.text.index(";") + 1))
+        return targets
+
+    def _add_recipe(self, targets: list[str], line: Excerpt) -> None:
+        for target in targets:
+            self.recipes.setdefault(target, []).append(line)
+
+    @property
+    def default_goal(self) -> str:
+        first = next((target for target in self.prerequisites if target[0] != "." and "%" not in target), "")
+        return self.expand(self.variables.get(".DEFAULT_GOAL", first))
+
+    def commands(self, goals: list[str]) -> Iterator[Excerpt]:
+        """The recipe lines that the goals run, in order, as shell text."""
+        seen: set[str] = set()
+        waiting = [(goal, False) for goal in reversed(goals)]
+        while waiting:
+            target, is_ready = waiting.pop()
+            if is_ready:
+                self.variables["@"] = target
+                lines = self.recipes.get(target, ())
+                yield from (line.sub(_REFERENCE, self._value).sub(_PREFIX, "") for line in lines)
+            elif target not in seen:
+                seen.add(target)
+                waiting += [(target, True), *((each, False) for each in reversed(self.prerequisites.get(target, [])))]
+
+    def expand(self, text: str, depth: int = 0) -> str:
+        return _REFERENCE.sub(lambda match: self._value(match, depth), text)
+
+    def _value(self, match: re.Match[str], depth: int = 0) -> str:
+        name = match[0][1:].strip("(){}")
+        if name == "$":
+            return "$"
+        value = self.overrides.get(name, self.variables.get(name))
+        if value is not None and depth < _DEEPEST and f"({name})" not in value:
+            expanded = self.expand(value, depth + 1)
+            if len(expanded) <= _LONGEST_VALUE:
+                return expanded
+        return "${" + re.sub(r"\W+", "_", name) + "}"

@@ -1,0 +1,133 @@
+"""One view of parsed YAML, JSON and TOML that knows positions and forgives any shape."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from auditor.model.spans import Excerpt, Source, Span
+from auditor.syntax.errors import MalformedError
+
+Route = tuple[str | int, ...]
+
+
+class Position(NamedTuple):
+    """Offsets of a value, and of the start of its key."""
+
+    key: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Document:
+    source: Source
+    locate: Callable[[Route], Position | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """Asking for what is not there gives an empty node, so a reader needs no type tests."""
+
+    value: Any
+    document: Document
+    route: Route = ()
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    def __contains__(self, key: str) -> bool:
+        return isinstance(self.value, dict) and key in self.value
+
+    def __getitem__(self, key: str) -> "Node":
+        value = self.value.get(key) if isinstance(self.value, dict) else None
+        return Node(value, self.document, (*self.route, key))
+
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.value, dict)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.value, list)
+
+    @property
+    def is_true(self) -> bool:
+        return self.value is True or self.text.lower() == "true"
+
+    @property
+    def text(self) -> str:
+        return self.value.strip() if isinstance(self.value, str) else ""
+
+    def keys(self) -> list[str]:
+        return list(self.value) if self.is_mapping else []
+
+    def items(self) -> Iterator[tuple[str, "Node"]]:
+        return ((key, self[key]) for key in self.keys())
+
+    def values(self) -> Iterator["Node"]:
+        return (self[key] for key in self.keys())
+
+    def each(self) -> list["Node"]:
+        """The elements of a list. A lone value is a list of one."""
+        if self.is_list:
+            return [Node(value, self.document, (*self.route, index)) for index, value in enumerate(self.value)]
+        return [self] if self else []
+
+    def texts(self) -> list[str]:
+        return [element.text for element in self.each() if element.text]
+
+    def walk(self) -> Iterator["Node"]:
+        """Every mapping at or below this node, once, however many aliases lead to it."""
+        seen, waiting = set(), [self]
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node.value, dict | list) and id(node.value) not in seen:
+                seen.add(id(node.value))
+                if node.is_mapping:
+                    yield node
+                waiting += reversed(node.each() if node.is_list else list(node.values()))
+
+    def expect_mapping(self) -> "Node":
+        if self and not self.is_mapping:
+            subject = f"its `{self.route[-1]}`" if self.route else "its top level"
+            raise MalformedError(f"{subject} is not a mapping of keys to values", self.span.line)
+        return self
+
+    @property
+    def _position(self) -> Position:
+        routes = (self.route[:length] for length in range(len(self.route), 0, -1))
+        return next(filter(None, map(self.document.locate, routes)), Position(0, 0, 0))
+
+    @property
+    def span(self) -> Span:
+        if self.text:
+            return self.excerpt.span(len(self.value) - len(self.value.lstrip()), len(self.value.rstrip()))
+        return self.document.source.span(*self._position[1:])
+
+    @property
+    def key_span(self) -> Span:
+        """From the key to the end of the value."""
+        return self.document.source.span(self._position.key, self._position.end)
+
+    @property
+    def excerpt(self) -> Excerpt:
+        """The string, lined up with the file word by word, which holds for every quoting and folding style."""
+        source, (_, start, end) = self.document.source, self._position
+        text = self.value if isinstance(self.value, str) else ""
+        if header := _BLOCK_HEADER.match(source.text, start, end):
+            start = header.end()
+        if (whole := source.text.find(text, start, end)) >= 0:
+            return Excerpt(source, text, ((0, whole),))
+        anchors = [(0, start)]
+        for word in _WORD.finditer(text):
+            if (found := source.text.find(word[0], start, min(end, start + _LONGEST_GAP + len(word[0])))) >= 0:
+                if found - word.start() != anchors[-1][1] - anchors[-1][0]:
+                    anchors.append((word.start(), found))
+                start = found + len(word[0])
+        return Excerpt(source, text, tuple(anchors))
+
+
+_BLOCK_HEADER = re.compile(r"(?:[&!]\S*\s+)*(?:[|>][^\n]*\n)?")
+_WORD = re.compile(r"""[^\s"'\\]+""")
+_LONGEST_GAP = 1000

@@ -1,0 +1,39 @@
+"""The common forms of PowerShell: statements of plain words, with simple variables."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.model.spans import Excerpt
+from auditor.syntax.shell.words import Word
+
+_TOKEN = re.compile(
+    r"""(?P<skip><\#.*?(?:\#>|\Z)|\#[^\n]*|`\s*\n|[ \t]+|@".*?(?:\n"@|\Z)|@'.*?(?:\n'@|\Z))
+      |(?P<pipe>\|(?!\|))
+      |(?P<end>[\n;{}()]|&&|\|\|)
+      |(?P<word>(?:"(?:[^"`]|`.)*+"|'[^']*+'|\$\{[^}]*+\}|`\S|[^\s;{}()|&`"'])++)""",
+    re.DOTALL | re.VERBOSE,
+)
+_QUOTED = re.compile(r""""((?:[^"`]|`.)*+)"|'([^']*+)'""")
+_VARIABLE = re.compile(r"\$(?:\{(?:env:)?(\w+)\}|(?:env:)?(\w+))", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"\$(?:env:)?(\w+) ?= ?(.*)", re.IGNORECASE | re.DOTALL)
+
+
+def statements(script: Excerpt, variables: dict[str, str]) -> Iterator[tuple[list[Word], bool]]:
+    """Each statement's words, and whether the one before is piped into it. Assignments update `variables`."""
+
+    def value(written: str) -> str:
+        bare = _QUOTED.sub(lambda match: match[1] or match[2] or "", written)
+        return _VARIABLE.sub(lambda match: variables.get(match[1] or match[2], f"${{{match[1] or match[2]}}}"), bare)
+
+    written: list[Excerpt] = []
+    is_piped = False
+    for token in _TOKEN.finditer(script.text + "\n"):
+        if token.lastgroup == "word":
+            written.append(script.cut(*token.span()))
+        elif token.lastgroup != "skip":
+            if assignment := _ASSIGNMENT.fullmatch(" ".join(word.text for word in written)):
+                is_literal = _QUOTED.fullmatch(assignment[2])
+                variables[assignment[1]] = value(assignment[2]) if is_literal else f"${{{assignment[1]}}}"
+            elif written:
+                yield [Word(value(word.text), word) for word in written], is_piped
+            written, is_piped = [], token.lastgroup == "pipe"
