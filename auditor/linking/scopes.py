@@ -22,7 +22,7 @@ def place_files(repository: Repository, found: Inventory, wanted: Iterable[str])
     named = {path: repository.placement(path) for path in {*wanted, *uses, *users}}
     for role in found.all(FileRole):
         if role.path in named and named[role.path].scope.is_environment:
-            named[role.path] = Placement(role.scope, role.why, is_firm=role.is_entry_point)
+            named[role.path] = Placement(role.scope, role.why, is_firm=role.is_entry_point, is_plain=True)
     if _publishes_something_untraced(found):
         built = {build.dockerfile for build in found.all(ImageBuild)}
         named |= {path: _firm_against_ci(named[path], uses[path], named) for path in built & set(named)}

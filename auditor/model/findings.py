@@ -34,15 +34,17 @@ class Rule:
     id: str
     title: str
     noun: str
-    """What its components are, such as "image"."""
+    """What is counted, such as `image` or `dependency/dependencies`."""
     headline: str
-    """Completes "3 images ..."."""
+    """Completes "3 images ...", with the singular and plural of a word as `has/have`."""
     remedy: str
     """The action in a few words."""
     default: Tiering
     cases: Mapping[str, Tiering]
     """Other tiers, by the name of a scope or of an observation's circumstance."""
     page: str
+    names_suffice: bool = False
+    """A list of its components says all that their messages would."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +80,8 @@ class Finding:
     advice: Advice
     fingerprint: str
     related: tuple[Span, ...] = ()
+    is_scope_plain: bool = False
+    """What the file is gives its scope, so a reader needs no reason."""
     status: str = "open"
 
 
@@ -85,13 +89,17 @@ class Finding:
 class Component:
     """One declaration in the baseline matrix."""
 
-    name: str
+    text: str
+    """As findings name it."""
     kind: str
     span: Span
     pin: Pin
-    scope: Scope
+    environments: tuple[Scope, ...]
+    name: str
+    """Without its version, so that declarations of one thing share a row."""
     version: str = ""
     """The locked version, or else the declared one."""
+    lock: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,10 +110,8 @@ class Report:
     fail_on: Tier | None
     complete: bool = True
     """False if a recognised file could not be read."""
+    rules_off: tuple[str, ...] = ()
 
     @property
     def blocking(self) -> list[Finding]:
         return [each for each in self.findings if self.fail_on and each.tier.rank <= self.fail_on.rank]
-
-    def count(self, tier: Tier) -> int:
-        return sum(finding.tier is tier for finding in self.findings)

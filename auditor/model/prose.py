@@ -20,15 +20,22 @@ def redact(text: str) -> str:
 
 def printable(text: str) -> str:
     """One line that no terminal or viewer takes as an instruction."""
-    return _INVISIBLE.sub(lambda match: " " if match[0] in "\t\n" else ascii(match[0])[1:-1], text)
+    text = _INVISIBLE.sub(lambda match: " " if match[0] in "\t\n" else ascii(match[0])[1:-1], text)
+    # A CI runner obeys this anywhere in a line of its log.
+    return text.replace("##[", "##\\x5b")
 
 
-def code(text: str) -> str:
+def code(text: str, limit: int | None = _LONGEST_QUOTE) -> str:
     """Quote untrusted text as a Markdown code span that it cannot leave."""
-    text = printable(redact(text)).replace("`", "'").strip()
-    if len(text) > _LONGEST_QUOTE:
-        text = text[:_LONGEST_QUOTE] + "..."
+    text = shown(text).replace("`", "'").strip()
+    if limit and len(text) > limit:
+        text = text[:limit] + "..."
     return f"`{text or ' '}`"
+
+
+def shown(text: str) -> str:
+    """Untrusted text for a place that is no Markdown."""
+    return printable(redact(text))
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -37,7 +44,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 def listing(items: Iterable[str], limit: int = 8) -> str:
     """`a`, `a and b`, or `a, b, c and 4 more`."""
-    shown = list(items)
-    if len(shown) > limit + 1:
-        shown = [*shown[:limit], f"{len(shown) - limit} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    kept = list(items)
+    if len(kept) > limit + 1:
+        kept = [*kept[:limit], f"{len(kept) - limit} more"]
+    return " and ".join(filter(None, [", ".join(kept[:-1]), *kept[-1:]]))

@@ -45,3 +45,8 @@ class Placement:
     """The folder that the scope is inherited from, if any."""
     is_firm: bool = False
     """A use may make the scope stricter, but not looser."""
+    is_plain: bool = False
+    """It follows from what kind of file this is."""
+
+
+UNMARKED = Placement(Scope.PRODUCTION, "nothing marks it as anything else", is_plain=True)

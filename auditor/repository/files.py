@@ -91,9 +91,6 @@ class Repository:
     def is_ignored(self, path: str) -> bool:
         return self.listing.tracked is not None and bool(git(self.root, "check-ignore", "--", "./" + path))
 
-    def is_on_disk(self, path: str) -> bool:
-        return not paths.is_outside(path) and os.path.lexists(self.root / path)
-
     def above(self, test: Callable[[str], object]) -> str | None:
         """A tracked file whose name passes a test, in a folder above the audited one. It is never opened."""
         return next((path for path in self._files_above if test(paths.basename(path))), None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from auditor.model import paths
 from auditor.model.prose import code
-from auditor.model.scope import Placement, Scope
+from auditor.model.scope import UNMARKED, Placement, Scope
 
 _FIXTURE = re.compile(
     r"(?:.*[-_.])?_*(?:fixtures?|test[-_]?data)_*|fixtures[-_].*|playgrounds?|test[-_]?(?:cases|projects?|apps?|repos?)"
@@ -39,14 +39,13 @@ _WORDS_IN_NAMES = {
 }
 _PRODUCTION_WORDS = {"prod", "production", "release"}
 _NAMED_BY_PURPOSE = re.compile(r"(?:docker|container)file|\.ya?ml$")
-_DEFAULT = Placement(Scope.PRODUCTION, "nothing marks it as anything else")
 
 
 class Naming:
     def __init__(self, children: Callable[[str], Collection[str]], is_manifest: Callable[[str], bool]) -> None:
         self._children = children
         self._is_manifest = is_manifest
-        self._folders = {"": _DEFAULT}
+        self._folders = {"": UNMARKED}
 
     def place(self, path: str) -> Placement:
         directory, _, name = path.rpartition("/")
@@ -59,7 +58,7 @@ class Naming:
         if inherited.scope is Scope.EXAMPLE or not _NAMED_BY_PURPOSE.search(name) or directory == ".github/workflows":
             return inherited
         words = set(re.split(r"[-_.]", name))
-        if (found := words & _PRODUCTION_WORDS) and inherited is _DEFAULT:
+        if (found := words & _PRODUCTION_WORDS) and inherited is UNMARKED:
             return Placement(Scope.PRODUCTION, f"its name has {code(min(found))} in it", is_firm=True)
         for scope, markers in _WORDS_IN_NAMES.items():
             if found := words & markers:
@@ -80,7 +79,7 @@ class Naming:
         if not inherited.scope.has_projects:
             return inherited
         scope = self._own_scope(inherited, directory)
-        if scope is None or (inherited is not _DEFAULT and scope.rank <= inherited.scope.rank):
+        if scope is None or (inherited is not UNMARKED and scope.rank <= inherited.scope.rank):
             return inherited
         return Placement(scope, f"it is under {code(directory + '/')}", folder=directory)
 

@@ -1,0 +1,1 @@
+"""Pure functions from the inventory to observations. Each is named after its rule."""

@@ -1,0 +1,53 @@
+"""Code that imports what nothing declares, and files that could not be read."""
+
+from auditor.checks.contract import Results
+from auditor.model import paths
+from auditor.model.facts import Advice, Site, Unreadable
+from auditor.model.findings import Observation
+from auditor.model.groups import grouped
+from auditor.model.inventory import Inventory
+from auditor.model.packages import LooseImport, Standing
+from auditor.model.prose import code, listing
+
+
+def missing_manifest(inventory: Inventory) -> Results:
+    orphans = (each for each in inventory.all(LooseImport) if not each.manifest)
+    for ecosystem, imports in grouped(orphans, lambda each: each.ecosystem).items():
+        first, names = imports[0], sorted({each.name for each in imports}, key=lambda name: (name.lower(), name))
+        yield Observation(
+            Site(first.span),
+            ", ".join(names),
+            f"Code imports {listing(map(code, names), 12)}, and no {ecosystem.title()} manifest covers it.",
+            first.advice,
+            subject=ecosystem,
+            owner=".",
+            circumstance="stray" if first.standing is Standing.STRAY else "",
+            related=tuple(each.span for each in imports[1:]),
+            everywhere=first.standing is not Standing.STRAY,
+        )
+
+
+def undeclared_dependency(inventory: Inventory) -> Results:
+    for loose in (each for each in inventory.all(LooseImport) if each.manifest):
+        is_locked = loose.standing is Standing.ONLY_LOCKED
+        gap = "is in the lock only because another package needs it" if is_locked else "is not declared"
+        yield Observation(
+            Site(loose.span),
+            loose.name,
+            f"{code(loose.name)} is imported, but {code(loose.package)} {gap}.",
+            loose.advice,
+            owner=loose.manifest,
+            circumstance="locked" if is_locked else "",
+            everywhere=True,
+        )
+
+
+def unreadable_file(inventory: Inventory) -> Results:
+    for problem in inventory.all(Unreadable):
+        name = paths.basename(problem.span.path)
+        yield Observation(
+            Site(problem.span),
+            name,
+            f"{code(name)} was not audited, because {problem.cause}.",
+            Advice("Repair the file and audit again. Until then, the gaps in it are unknown."),
+        )

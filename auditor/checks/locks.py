@@ -1,0 +1,53 @@
+"""Whether a lock covers each project."""
+
+from auditor.checks.contract import Results
+from auditor.model import paths
+from auditor.model.facts import NotChecked, Pin, Site
+from auditor.model.findings import Observation
+from auditor.model.groups import grouped
+from auditor.model.inventory import Inventory
+from auditor.model.packages import Manifest, Project, Role
+from auditor.model.prose import code, count, listing
+from auditor.model.spans import Span
+
+
+def missing_lockfile(inventory: Inventory) -> Results:
+    projects = inventory.all(Project)
+    has_real_project = any(each.manifests[0].role is not Role.SCRIPT for each in projects)
+    # One lock serves a whole workspace, so its absence is one gap.
+    for (_, root), members in grouped(projects, lambda each: (each.ecosystem, each.workspace or each.path)).items():
+        members.sort(key=lambda each: each.path != root)
+        needing = [manifest for each in members for manifest in each.manifests if manifest.needs_lock]
+        unlocked = [manifest for manifest in needing if not manifest.is_locked]
+        yield from (NotChecked(manifest.span, manifest.doubt) for manifest in unlocked if manifest.doubt)
+        gaps = [manifest for manifest in unlocked if not manifest.doubt]
+        if gaps and gaps[0].lock_advice:
+            is_shared = len(members) > 1 and members[0].path == root and gaps[0] not in members[0].manifests
+            place = Span(root) if is_shared and not members[0].manifests[0].is_locked else gaps[0].span
+            is_script = gaps[0].role is Role.SCRIPT and has_real_project
+            yield Observation(
+                Site(place),
+                paths.basename(place.path),
+                _describe(gaps),
+                gaps[0].lock_advice,
+                circumstance="script" if is_script else "partly-locked" if _is_partly_locked(needing, gaps) else "",
+                related=tuple(manifest.span for manifest in gaps if manifest.span != place),
+                everywhere=gaps[0].role is Role.MAIN,
+            )
+
+
+def _is_partly_locked(needing: list[Manifest], gaps: list[Manifest]) -> bool:
+    """Whether the project's own environment is locked, and only a list beside it is not."""
+    largest_gap = max(len(manifest.dependencies) for manifest in gaps)
+    locked = [manifest for manifest in needing if manifest.is_locked and manifest.role is Role.MAIN]
+    return needing[0].is_locked or any(len(manifest.dependencies) >= largest_gap for manifest in locked)
+
+
+def _describe(gaps: list[Manifest]) -> str:
+    names = list(dict.fromkeys(each.name for gap in gaps for each in gap.dependencies if each.pin is not Pin.LOCAL))
+    if gaps[0].locks:
+        return f"{code(gaps[0].locks[0].path)} is not committed, so a fresh clone has no lock."
+    if not names:
+        return "No committed lock fixes the dependencies that it computes."
+    declared = count(len(names), "dependency", "dependencies")
+    return f"No committed lock fixes {declared}: {listing(map(code, names), 3)}."

@@ -1,0 +1,54 @@
+"""The `repro-audit` command. Each subcommand has a module with `add_arguments` and `run`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from auditor import __version__
+from auditor.cli.output import COULD_NOT_RUN, tell
+from auditor.model.errors import UsageError
+from auditor.model.prose import code
+
+_COMMANDS = {
+    "audit": "write the gap report of a repository (the default command)",
+    "explain": "print the page of a rule, or list the rules",
+}
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return _run(list(sys.argv[1:] if arguments is None else arguments))
+    except UsageError as error:
+        tell(f"repro-audit: {error}")
+    except KeyboardInterrupt:
+        tell("repro-audit: interrupted.")
+        return _INTERRUPTED
+    except Exception as error:
+        if os.environ.get("REPRO_AUDIT_DEBUG"):
+            raise
+        tell(
+            f"repro-audit: stopped by a fault of its own, {code(f'{type(error).__name__}: {error}')}. "
+            "Please report it, with the output that REPRO_AUDIT_DEBUG=1 gives."
+        )
+    return COULD_NOT_RUN
+
+
+def _run(arguments: list[str]) -> int:
+    is_named = bool(arguments) and arguments[0] in _COMMANDS
+    name = arguments.pop(0) if is_named else "audit"
+    # Only the command that runs is imported, which keeps the start quick.
+    command = import_module(f"{__name__}.{name}")
+    others = "".join(f"\n  {other:<10}{summary}" for other, summary in _COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog=f"repro-audit {name}" if is_named else "repro-audit",
+        description=command.__doc__,
+        epilog=None if is_named else f"commands:{others}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"repro-audit {__version__}")
+    command.add_arguments(parser)
+    return int(command.run(parser.parse_args(arguments)))

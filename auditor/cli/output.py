@@ -1,0 +1,51 @@
+"""Where results and messages go."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from auditor.repository.writing import write_file
+
+PASSED, FAILED, COULD_NOT_RUN = 0, 1, 2
+
+_COLOURS = {"CRITICAL": "1;31", "FAIL": "1;31", "HIGH": "1;33", "MEDIUM": "1;36", "PASS": "1;32", "NOT CHECKED": "1"}
+_COLOURED = re.compile(rf"(?:^|(?<=^Gate: ))(?:{'|'.join(_COLOURS)})\b", re.MULTILINE)
+
+
+def add_output_arguments(parser: argparse.ArgumentParser, formats: Collection[str]) -> None:
+    default = next(iter(formats))
+    parser.add_argument("--format", choices=list(formats), help=f"default: by the ending of FILE, or else {default}")
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: standard output")
+
+
+def chosen_format(options: argparse.Namespace, formats: Collection[str], by_ending: Mapping[str, str]) -> str:
+    implied = by_ending.get(options.output.suffix.lower()) if options.output else None
+    return str(options.format or implied or next(iter(formats)))
+
+
+def deliver(text: str, output: Path | None, *, coloured: bool = False) -> None:
+    if output is not None and str(output) not in ("-", "/dev/stdout"):
+        write_file(output, text.encode())
+        return
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write((_paint(text) if coloured and _shows_colour(sys.stdout.isatty()) else text).encode())
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. Python would complain at exit about what is left in the buffer.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def tell(message: str) -> None:
+    print(_paint(message) if _shows_colour(sys.stderr.isatty()) else message, file=sys.stderr)
+
+
+def _shows_colour(is_terminal: bool) -> bool:
+    return is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _paint(text: str) -> str:
+    return _COLOURED.sub(lambda match: f"\x1b[{_COLOURS[match[0]]}m{match[0]}\x1b[0m", text)

@@ -1,0 +1,1 @@
+"""Turns observations into findings: tier, scope and identity."""

@@ -1,0 +1,70 @@
+"""One finding for each place, with the tier that its rule gives in its strictest scope."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from auditor.model.findings import Finding, Observation, Rule, Tier, Tiering
+from auditor.model.groups import grouped
+from auditor.model.inventory import Inventory
+from auditor.model.prose import code
+from auditor.model.scope import Scope
+
+_CAPS = {
+    Scope.EXAMPLE: Tiering(Tier.MEDIUM, "an example is not what the project builds or ships"),
+    Scope.TEMPLATE: Tiering(Tier.MEDIUM, "a template takes effect only where it is filled in"),
+}
+
+
+def judge(rule: Rule, observations: Iterable[Observation], inventory: Inventory) -> Iterator[Finding]:
+    def tiering(observation: Observation) -> Tiering:
+        return _tiering(rule, observation.circumstance, inventory.scope(observation.site.owner))
+
+    def strictness(observation: Observation) -> tuple[int, int, str, str]:
+        site = observation.site
+        return tiering(observation).tier.rank, inventory.scope(site.owner).rank, site.owner, site.unit
+
+    occurrences: Counter[tuple[str, ...]] = Counter()
+    # An anchor, a matrix or a shared script makes several uses of one place.
+    places = grouped(observations, lambda each: (each.site.span, each.component))
+    for (span, component), uses in sorted(places.items()):
+        worst = min(uses, key=strictness)
+        placement, identity = inventory.placement(worst.site.owner), _identity(rule, worst)
+        occurrences[identity] += 1
+        affected = {
+            scope for use in uses for scope in inventory.environments(use.site.owner, everywhere=use.everywhere)
+        }
+        is_followed = worst.site.owner != span.path
+        yield Finding(
+            rule,
+            tiering(worst).tier,
+            span,
+            component,
+            placement.scope,
+            tuple(scope for scope in Scope if scope in affected),
+            worst.message,
+            tiering(worst).why,
+            f"{code(worst.site.owner)} runs it" if is_followed else placement.why,
+            worst.advice,
+            _fingerprint(identity, occurrences[identity]),
+            tuple(each for each in dict.fromkeys(worst.related) if each != span),
+            is_scope_plain=is_followed or placement.is_plain,
+        )
+
+
+def _tiering(rule: Rule, circumstance: str, scope: Scope) -> Tiering:
+    """A scope can only lower a tier."""
+    own = rule.cases[circumstance] if circumstance else rule.default
+    lowered = rule.cases.get(scope) or _CAPS.get(scope)
+    return lowered if lowered and lowered.tier.rank > own.tier.rank else own
+
+
+def _identity(rule: Rule, observation: Observation) -> tuple[str, ...]:
+    """What stays the same when lines move or a version changes."""
+    site = observation.site
+    unit = site.unit if site.owner == site.span.path else ""
+    return rule.id, observation.owner or site.span.path, unit, observation.subject or observation.component
+
+
+def _fingerprint(identity: tuple[str, ...], occurrence: int) -> str:
+    return hashlib.sha256("\0".join([*identity, str(occurrence)]).encode(errors="backslashreplace")).hexdigest()[:20]

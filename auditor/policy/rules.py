@@ -1,0 +1,37 @@
+"""The rules, read from their pages. A page's front matter is the only place that says what tier a rule has."""
+
+from difflib import get_close_matches
+from functools import cache
+from importlib.resources import files
+
+from auditor.model.errors import UsageError
+from auditor.model.findings import Rule, Tier, Tiering
+from auditor.model.prose import code
+
+_PAGES = "auditor.rules"
+
+
+@cache
+def rule_ids() -> list[str]:
+    return sorted(page.name.removesuffix(".md") for page in files(_PAGES).iterdir() if page.name.endswith(".md"))
+
+
+def known_rule(rule_id: str) -> str:
+    if rule_id not in rule_ids():
+        close = get_close_matches(rule_id, rule_ids(), n=1)
+        hint = f"Did you mean `{close[0]}`?" if close else "`repro-audit explain` lists the rules."
+        raise UsageError(f"There is no rule {code(rule_id)}. {hint}")
+    return rule_id
+
+
+@cache
+def load_rule(rule_id: str) -> Rule:
+    import yaml
+
+    text = files(_PAGES).joinpath(known_rule(rule_id) + ".md").read_text(encoding="utf-8")
+    _, front_matter, page = text.split("---\n", 2)
+    about = yaml.load(front_matter, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    cases = {name: Tiering(Tier(case["tier"]), case["why"]) for name, case in about.get("cases", {}).items()}
+    default = Tiering(Tier(about["tier"]), about["why"])
+    texts = (about["title"], about["noun"], about["headline"], about["remedy"])
+    return Rule(rule_id, *texts, default, cases, page.strip(), about.get("lists") == "components")

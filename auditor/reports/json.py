@@ -1,0 +1,76 @@
+"""The report for programs. `report.schema.json` describes it."""
+
+import json
+from typing import Any
+
+from auditor import __version__
+from auditor.model.facts import Advice, NotChecked
+from auditor.model.findings import Component, Finding, Report, Tier
+from auditor.model.prose import code, redact
+from auditor.model.spans import Span
+
+SCHEMA_VERSION = 1
+
+
+def render(report: Report) -> str:
+    document = {
+        "schema_version": SCHEMA_VERSION,
+        "tool_version": __version__,
+        "summary": {
+            "passed": not report.blocking,
+            "complete": report.complete,
+            "fail_on": report.fail_on or "never",
+            "findings": {tier: sum(each.tier is tier for each in report.findings) for tier in Tier},
+            "rules_off": report.rules_off,
+        },
+        "findings": [_finding(each) for each in report.findings],
+        "inventory": [_component(each) for each in report.components],
+        "not_checked": [_not_checked(each) for each in report.not_checked],
+    }
+    # A CI runner obeys `##[` anywhere in a line of its log. The escape stands for the same text.
+    return json.dumps(document, indent=2).replace("##[", "##\\u005b") + "\n"
+
+
+def action_text(advice: Advice) -> str:
+    steps = [advice.text]
+    steps += [f"Run {code(advice.command, limit=None)}."] if advice.command else []
+    steps += [f"Write {code(advice.result)}."] if advice.result else []
+    return " ".join(steps)
+
+
+def _place(span: Span) -> dict[str, Any]:
+    return {"path": span.path, "line": span.line}
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "rule": finding.rule.id,
+        "tier": finding.tier,
+        **_place(finding.span),
+        "column": finding.span.column,
+        "component": redact(finding.component),
+        "scope": finding.scope,
+        "environments": finding.environments,
+        "message": finding.message,
+        "reason": f"{finding.tier.title()} because {finding.tier_reason}.",
+        "scope_reason": f"Its scope is {finding.scope} because {finding.scope_reason}.",
+        "action": action_text(finding.advice),
+        "fingerprint": finding.fingerprint,
+        "status": finding.status,
+        "related": [_place(span) for span in finding.related],
+    }
+
+
+def _component(component: Component) -> dict[str, Any]:
+    return {
+        "component": redact(component.text),
+        "kind": component.kind,
+        **_place(component.span),
+        "pinned": component.pin,
+        "version": redact(component.version),
+        "environments": component.environments,
+    }
+
+
+def _not_checked(note: NotChecked) -> dict[str, Any]:
+    return {**_place(note.span), "reason": note.reason, "detail": note.detail}

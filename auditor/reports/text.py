@@ -1,0 +1,36 @@
+"""The compact report, for a terminal. Every line starts with our own text, so that no file name is taken for a command."""
+
+from collections.abc import Iterable, Iterator
+
+from auditor.model.findings import Finding, Report
+from auditor.model.prose import listing, shown
+from auditor.reports.gaps import Fix, gaps_of, places
+from auditor.reports.unchecked import unchecked_by_reason
+
+
+def render(report: Report) -> str:
+    lines = list(finding_lines(report.findings))
+    if report.not_checked:
+        lines.append("NOT CHECKED")
+        lines += [f"  - {reason} {listing(where, 3)}" for reason, where in unchecked_by_reason(report).items()]
+    return "".join(line + "\n" for line in lines)
+
+
+def finding_lines(findings: Iterable[Finding]) -> Iterator[str]:
+    for gap in gaps_of(findings):
+        yield f"{gap.tier.upper()} {gap.rule.id}: {gap.headline}"
+        for step, fixes in gap.steps.items():
+            for fix in fixes:
+                yield from _fix_lines(fix)
+            yield f"  Fix: {step}"
+        yield ""
+
+
+def _fix_lines(fix: Fix) -> Iterator[str]:
+    advice = fix.first.advice
+    yield f"  - {fix.first.message}"
+    yield f"      at {listing(map(shown, places(fix.spans)), 4)}"
+    if advice.command:
+        yield f"      $ {shown(advice.command)}"
+    if advice.result:
+        yield f"      write {shown(advice.result)}"

@@ -1,0 +1,19 @@
+"""What was not checked, grouped by its reason."""
+
+from auditor.model.findings import Report
+from auditor.model.groups import grouped
+from auditor.model.prose import code
+from auditor.reports.gaps import places
+
+
+def unchecked_by_reason(report: Report) -> dict[str, list[str]]:
+    """For each reason, its places as Markdown."""
+    found = {}
+    for reason, notes in grouped(report.not_checked, lambda note: note.reason).items():
+        entries = []
+        for (path, detail), same in grouped(notes, lambda note: (note.span.path, note.detail)).items():
+            is_whole_file = all(note.span.line == 1 for note in same)
+            place = code(path if is_whole_file else places(note.span for note in same)[0])
+            entries.append(f"{place} ({detail})" if detail else place)
+        found[reason] = entries
+    return found
