@@ -37,6 +37,7 @@ clean:
 	@$(PYTHON) -m venv .venv >&2
 	@$(PIP) install --require-hashes -r requirements/runtime.txt >&2
 	@$(PIP) install --no-deps --no-build-isolation -e . >&2
+	@$(BIN)/python -m compileall -q auditor >&2
 	@touch $@
 
 .venv/installed-dev: .venv/installed requirements/dev.txt

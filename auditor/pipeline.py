@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 from auditor.checks import declarations, locks, references
 from auditor.checks.components import list_components
 from auditor.checks.contract import Check
+from auditor.ecosystems.dotnet import DOTNET
 from auditor.ecosystems.go import GO
+from auditor.ecosystems.java import JAVA
 from auditor.ecosystems.node import NODE
 from auditor.ecosystems.php import PHP
 from auditor.ecosystems.python import PYTHON
@@ -29,12 +32,12 @@ from auditor.platforms.github import GITHUB
 from auditor.platforms.gitlab import GITLAB
 from auditor.platforms.jenkins import JENKINS
 from auditor.platforms.kubernetes import KUBERNETES
-from auditor.platforms.unread import UNREAD
+from auditor.platforms.unread import UNREAD, is_unread_manifest
 from auditor.policy.judging import judge
 from auditor.policy.rules import load_rule
 from auditor.repository.files import Repository
 
-ECOSYSTEMS = (PYTHON, NODE, GO, RUST, RUBY, PHP)
+ECOSYSTEMS = (PYTHON, NODE, GO, RUST, RUBY, PHP, JAVA, DOTNET)
 PLATFORMS = (DOCKER, KUBERNETES, GITHUB, GITLAB, JENKINS, UNREAD)
 _READERS = (*(each.read for each in ECOSYSTEMS), *(each.read for each in PLATFORMS))
 # Within a tier, reports keep this order.
@@ -75,7 +78,7 @@ def open_repository(root: Path) -> Repository:
     if not os.path.isdir(root):
         cause = "is not a folder. Give the folder of the repository" if os.path.exists(root) else "does not exist"
         raise UsageError(f"{code(str(root))} {cause}.")
-    repository = Repository(root, lambda name: any(each.is_manifest(name) for each in ECOSYSTEMS))
+    repository = Repository(root, _is_manifest)
     if not repository.files:
         notes = "".join(" " + note.reason for note in repository.listing.notes[:1])
         raise UsageError(f"{code(str(root))} has no files to audit.{notes}")
@@ -92,3 +95,8 @@ def take_inventory(repository: Repository) -> Inventory:
     manual_builds = [fact for fact in by_hand if isinstance(fact, ImageBuild)]
     linked = link_images(repository, Inventory((*read.facts, *run.facts, *effects)), manual_builds)
     return assemble(repository, Inventory(tuple(linked)))
+
+
+@cache
+def _is_manifest(name: str) -> bool:
+    return is_unread_manifest(name) or any(each.is_manifest(name) for each in ECOSYSTEMS)

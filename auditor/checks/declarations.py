@@ -31,10 +31,11 @@ def undeclared_dependency(inventory: Inventory) -> Results:
     for loose in (each for each in inventory.all(LooseImport) if each.manifest):
         is_locked = loose.standing is Standing.ONLY_LOCKED
         gap = "is in the lock only because another package needs it" if is_locked else "is not declared"
+        provider = "it" if loose.package == loose.name else code(loose.package)
         yield Observation(
             Site(loose.span),
             loose.name,
-            f"{code(loose.name)} is imported, but {code(loose.package)} {gap}.",
+            f"{code(loose.name)} is imported, but {provider} {gap}.",
             loose.advice,
             owner=loose.manifest,
             circumstance="locked" if is_locked else "",

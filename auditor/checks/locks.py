@@ -6,7 +6,7 @@ from auditor.model.facts import NotChecked, Pin, Site
 from auditor.model.findings import Observation
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
-from auditor.model.packages import Manifest, Project, Role
+from auditor.model.packages import Locking, Manifest, Project, Role
 from auditor.model.prose import code, count, listing
 from auditor.model.spans import Span
 
@@ -24,16 +24,23 @@ def missing_lockfile(inventory: Inventory) -> Results:
         if gaps and gaps[0].lock_advice:
             is_shared = len(members) > 1 and members[0].path == root and gaps[0] not in members[0].manifests
             place = Span(root) if is_shared and not members[0].manifests[0].is_locked else gaps[0].span
-            is_script = gaps[0].role is Role.SCRIPT and has_real_project
             yield Observation(
                 Site(place),
                 paths.basename(place.path),
                 _describe(gaps),
                 gaps[0].lock_advice,
-                circumstance="script" if is_script else "partly-locked" if _is_partly_locked(needing, gaps) else "",
+                circumstance=_circumstance(needing, gaps, has_real_project),
                 related=tuple(manifest.span for manifest in gaps if manifest.span != place),
                 everywhere=gaps[0].role is Role.MAIN,
             )
+
+
+def _circumstance(needing: list[Manifest], gaps: list[Manifest], has_real_project: bool) -> str:
+    if gaps[0].locking is Locking.OPTIONAL:
+        return "opt-in"
+    if gaps[0].role is Role.SCRIPT and has_real_project:
+        return "script"
+    return "partly-locked" if _is_partly_locked(needing, gaps) else ""
 
 
 def _is_partly_locked(needing: list[Manifest], gaps: list[Manifest]) -> bool:

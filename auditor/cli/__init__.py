@@ -14,6 +14,7 @@ from auditor.model.prose import code
 _COMMANDS = {
     "audit": "write the gap report of a repository (the default command)",
     "explain": "print the page of a rule, or list the rules",
+    "github-action": "what the GitHub Action runs",
 }
 _INTERRUPTED = 130
 
@@ -40,8 +41,8 @@ def _run(arguments: list[str]) -> int:
     is_named = bool(arguments) and arguments[0] in _COMMANDS
     name = arguments.pop(0) if is_named else "audit"
     # Only the command that runs is imported, which keeps the start quick.
-    command = import_module(f"{__name__}.{name}")
-    others = "".join(f"\n  {other:<10}{summary}" for other, summary in _COMMANDS.items())
+    command = import_module(f"{__name__}.{name.replace('-', '_')}")
+    others = "".join(f"\n  {other:<15}{summary}" for other, summary in _COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog=f"repro-audit {name}" if is_named else "repro-audit",
         description=command.__doc__,

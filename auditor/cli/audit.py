@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     if options.quiet:
         deliver("".join(line + "\n" for line in text.finding_lines(report.blocking)), None, coloured=True)
     if report.blocking or not report.complete or not options.quiet:
-        tell(f"{verdict.headline(report)} {verdict.next_step(report)}".strip())
+        tell(verdict.closing_line(report))
     return FAILED if report.blocking else PASSED
 
 

@@ -32,6 +32,8 @@ class Remedy:
     lock_name: str
     directory: str
     is_library: bool = False
+    first: str = ""
+    """A sentence on what has to be done before the command."""
 
 
 def by_name(pairs: Iterable[tuple[str, str]]) -> Packages:
@@ -77,7 +79,7 @@ def advised(repository: Repository, manifest: Manifest, remedy: Remedy, lock_nam
     if manifest.locks:
         text = "The lock is on disk but not in git. Commit it."
     else:
-        text = "Make the lock from an install that passes the tests, and commit it."
+        text = f"{remedy.first} Make the lock from an install that passes the tests, and commit it.".strip()
         command = f"{in_directory(remedy.directory, remedy.command)} && {command}"
     if repository.is_ignored(lock):
         text = f"Git is told to ignore {code(paths.basename(lock))}: remove that rule from `.gitignore` first. {text}"

@@ -17,6 +17,7 @@ from auditor.syntax.variables import is_known
 
 # A badge or a link to releases names the repository that the page belongs to. Other links may name any.
 _OWN_ADDRESS = re.compile(r"github\.com/([\w.-]+/[\w.-]+)/(?:actions|workflows|releases|issues|pkgs)\b")
+_FOR_TESTING = re.compile(r"(?:^|[-_.])(?:tests?|testing|ci|dev|devcontainer|e2e)(?:$|[-_.])")
 
 
 def link_images(repository: Repository, found: Inventory, manual_builds: list[ImageBuild]) -> Iterator[Fact]:
@@ -24,14 +25,15 @@ def link_images(repository: Repository, found: Inventory, manual_builds: list[Im
     origins = _Origins(repository, found, manual_builds)
     for fact in found.facts:
         yield replace(fact, origin=origins.of(fact)) if isinstance(fact, ImageUse) else fact
-    yield from _published_dockerfiles(found.all(ImageBuild))
+    yield from _published_dockerfiles(repository, found.all(ImageBuild))
 
 
 def _job(site: Site) -> tuple[str, str]:
     return site.owner, site.unit
 
 
-def _published_dockerfiles(builds: list[ImageBuild]) -> Iterator[FileUse]:
+def _published_dockerfiles(repository: Repository, builds: list[ImageBuild]) -> Iterator[FileUse]:
+    """What is published is production, unless both its path and its name say that it is for testing."""
     pushes = [build for build in builds if build.published and not build.dockerfile]
     for build in (build for build in builds if build.dockerfile):
         # A name can change between build and push, so any push by the same job counts.
@@ -41,7 +43,11 @@ def _published_dockerfiles(builds: list[ImageBuild]) -> Iterator[FileUse]:
             for push in pushes
         )
         if build.published or is_pushed:
-            yield FileUse(build.dockerfile, build.site, "publishes", Scope.PRODUCTION)
+            names = [each.image for each in builds if _job(each.site) == _job(build.site)]
+            is_tool = repository.placement(build.dockerfile).scope is not Scope.PRODUCTION and any(
+                _FOR_TESTING.search(_last_part(image)) for image in names
+            )
+            yield FileUse(build.dockerfile, build.site, "publishes", None if is_tool else Scope.PRODUCTION)
 
 
 class _Origins:

@@ -18,7 +18,7 @@ def assemble(repository: Repository, found: Inventory) -> Inventory:
     facts = [*found.facts, *repository.problems.values(), *repository.listing.notes]
     manifests = [manifest.path for project in found.all(Project) for manifest in project.manifests]
     placements = place_files(repository, found, {*map(_owner, facts), *manifests})
-    kept = []
+    kept: list[Fact] = []
     for fact in facts:
         scope = placements[_owner(fact)].scope
         if isinstance(fact, Unreadable) and scope is Scope.TEMPLATE:

@@ -37,7 +37,7 @@ def place_files(repository: Repository, found: Inventory, wanted: Iterable[str])
 
 
 def _publishes_something_untraced(found: Inventory) -> bool:
-    traced = {(use.by.owner, use.by.unit) for use in found.all(FileUse) if use.scope is Scope.PRODUCTION}
+    traced = {(use.by.owner, use.by.unit) for use in found.all(FileUse) if use.verb in ("publishes", "deploys")}
     return any(build.published and (build.site.owner, build.site.unit) not in traced for build in found.all(ImageBuild))
 
 

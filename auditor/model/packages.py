@@ -40,6 +40,14 @@ class Role(Enum):
     """Metadata inside one script."""
 
 
+class Locking(Enum):
+    """What its tool expects."""
+
+    USUAL = auto()
+    OPTIONAL = auto()
+    NONE = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Manifest:
     span: Span
@@ -53,6 +61,7 @@ class Manifest:
     """Set wherever a lock is needed and none covers it."""
     doubt: str = ""
     """A sentence on why it cannot be told whether a lock covers it."""
+    locking: Locking = Locking.USUAL
 
     @property
     def path(self) -> str:
@@ -60,7 +69,8 @@ class Manifest:
 
     @property
     def needs_lock(self) -> bool:
-        return self.has_unlisted or any(dependency.pin is not Pin.LOCAL for dependency in self.dependencies)
+        fetches = self.has_unlisted or any(dependency.pin is not Pin.LOCAL for dependency in self.dependencies)
+        return fetches and self.locking is not Locking.NONE
 
     @property
     def is_locked(self) -> bool:

@@ -11,6 +11,7 @@ from auditor.model.spans import Source, Value
 from auditor.repository.files import Repository
 from auditor.syntax.images import parse_image
 from auditor.syntax.nodes import Node
+from auditor.syntax.templating import unmasked
 from auditor.syntax.variables import expand
 
 _DEPLOYS = re.compile(r"deploy|\bprod(?:uction)?\b", re.IGNORECASE)
@@ -20,7 +21,7 @@ _REHEARSES = re.compile(r"test|preview|review|lint|check|\bdev", re.IGNORECASE)
 def image_use(value: Value, site: Site, purpose: Purpose = Purpose.BASE) -> Iterator[ImageUse]:
     """An empty value starts no container."""
     if value.text.strip():
-        yield ImageUse(parse_image(value.text), site, purpose, definitions=value.definitions)
+        yield ImageUse(parse_image(unmasked(value.text)), site, purpose, definitions=value.definitions)
 
 
 def defined(node: Node, variables: Mapping[str, Value]) -> Value:

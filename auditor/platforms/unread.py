@@ -1,4 +1,4 @@
-"""Files that make claims about the environment and that no reader understands. Silence about them would pass for a pass."""
+"""Files that describe the environment and that no reader understands. Silence about them would look like a pass."""
 
 import re
 from collections.abc import Iterator
@@ -9,9 +9,7 @@ from auditor.platforms.contract import Platform
 from auditor.repository.files import Repository
 
 _KINDS = {
-    "Maven builds": r"pom\.xml",
-    "Gradle builds": r"build\.gradle(?:\.kts)?",
-    "NuGet projects": r".+\.(?:cs|fs|vb)proj|packages\.config",
+    "Paket and `packages.config` projects": r"paket\.dependencies|packages\.config",
     "Nix expressions": r"(?:flake|shell|devenv)\.nix",
     "sbt and Clojure builds": r"build\.sbt|project\.clj|deps\.edn",
     "Mix and rebar projects": r"mix\.exs|rebar\.config",
@@ -32,6 +30,11 @@ _KINDS = {
 }
 _NAME = re.compile("|".join(f"({pattern})" for pattern in _KINDS.values()))
 _PIPELINES = (".circleci/config.yml", ".buildkite/pipeline.yml")
+
+
+def is_unread_manifest(name: str) -> bool:
+    match = _NAME.fullmatch(name)
+    return match is not None and list(_KINDS)[(match.lastindex or 0) - 1].endswith(("projects", "packages", "builds"))
 
 
 def _read(repository: Repository) -> Iterator[Fact]:

@@ -39,6 +39,17 @@ def render(report: Report) -> str:
     return text.rstrip() + "\n"
 
 
+def shortened(markdown: str, most_bytes: int) -> str:
+    """Cut at the end of a line, with any open block closed."""
+    data = markdown.encode()
+    if len(data) <= most_bytes:
+        return markdown
+    kept = data[: most_bytes - 200].decode(errors="ignore").rpartition("\n")[0] + "\n"
+    kept += "```\n" * (kept.count("\n```") % 2)
+    kept += "\n</details>\n" * (kept.count("\n<details>") - kept.count("\n</details>"))
+    return kept + "\n**The report is cut here.** `repro-audit .` writes all of it.\n"
+
+
 def _cell(markdown: str) -> str:
     return markdown.replace("|", "\\|")
 

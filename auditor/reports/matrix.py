@@ -45,7 +45,9 @@ class Row:
 
     @property
     def pinned(self) -> str:
-        pins = [each.pin for each in self.components if each.pin is not Pin.LOCAL] or [Pin.LOCAL]
+        pins: list[Pin] = [each.pin for each in self.components if each.pin is not Pin.LOCAL]
+        if not pins:
+            return _NOT_PINNED[Pin.LOCAL]
         fixed = sum(pin in _PINNED for pin in pins)
         if len(set(pins)) == 1:
             return (_PINNED | _NOT_PINNED).get(pins[0], "no")

@@ -1,4 +1,4 @@
-"""The compact report, for a terminal. Every line starts with our own text, so that no file name is taken for a command."""
+"""The compact report. Every line starts with our own text, so that no CI runner takes a file name for a command."""
 
 from collections.abc import Iterable, Iterator
 

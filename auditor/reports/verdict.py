@@ -27,9 +27,9 @@ def headline(report: Report) -> str:
     return f"Gate: {outcome(report)}. {tally(report)}."
 
 
-def next_step(report: Report) -> str:
-    """What to do first, and how much the audit could not judge."""
-    sentences = []
+def closing_line(report: Report) -> str:
+    """The verdict, what to do first, and how much the audit could not judge."""
+    sentences = [headline(report)]
     if report.findings:
         rule = report.findings[0].rule
         sentences.append(f"Next: {rule.remedy[0].lower()}{rule.remedy[1:]} (`repro-audit explain {rule.id}`).")

@@ -6,6 +6,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,7 +18,7 @@ from auditor.model.spans import Source, Span
 from auditor.repository.decoding import decode
 from auditor.repository.git import git
 from auditor.repository.listing import list_files
-from auditor.repository.naming import Naming
+from auditor.repository.naming import Naming, names_a_sample
 from auditor.syntax.errors import MalformedError, refuse_conflict_markers
 from auditor.syntax.templating import has_markers, mask_markers
 
@@ -89,7 +90,11 @@ class Repository:
         return path in (self.listing.files if self.listing.tracked is None else self.listing.tracked)
 
     def is_ignored(self, path: str) -> bool:
-        return self.listing.tracked is not None and bool(git(self.root, "check-ignore", "--", "./" + path))
+        # Starting git for each file is slow, so it is asked only where a rule could match the name.
+        files = (paths.join(folder, ".gitignore") for folder in paths.upwards(paths.parent(path)))
+        rules = (paths.basename(line.strip()) for file in files for line in self.text(file).split("\n"))
+        may_be = self.listing.tracked is not None and any(fnmatchcase(paths.basename(path), rule) for rule in rules)
+        return may_be and bool(git(self.root, "check-ignore", "--", "./" + path))
 
     def above(self, test: Callable[[str], object]) -> str | None:
         """A tracked file whose name passes a test, in a folder above the audited one. It is never opened."""
@@ -97,6 +102,10 @@ class Repository:
 
     @cached_property
     def _files_above(self) -> list[str]:
+        """A sample with a README of its own stands alone."""
+        has_readme = any(name.lower().startswith("readme") for name in self.children(""))
+        if has_readme and names_a_sample(self.listing.prefix):
+            return []
         levels = ["../" * depth for depth in range(1, len(self.listing.prefix.split("/")) + 1) if self.listing.prefix]
         listed = git(self.root, "ls-files", "-z", "--", *(f":(glob){level}*" for level in levels)) if levels else ""
         return (listed or "").split("\0")[:-1]

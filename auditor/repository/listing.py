@@ -53,7 +53,8 @@ def list_files(root: Path) -> Listing:
 
 
 def _walk(root: Path, *, refused: bool) -> Listing:
-    files, notes, waiting = set(), [], [""]
+    files: set[str] = set()
+    notes, waiting = [], [""]
     if refused:
         reason = "git could not list this folder, so every file on disk counts as committed."
         notes.append(NotChecked(Span("."), reason))

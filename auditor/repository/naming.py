@@ -21,7 +21,7 @@ _EXAMPLE = re.compile(
 )
 _TESTS = re.compile(r"_*tests?_*|testing|specs?|e2e|cypress|.+[-_.]tests?|tests?[-_].+|e2e[-_].+|.+[-_]e2e|__mocks__")
 _DEVELOPMENT = re.compile(
-    r"\.devcontainer|\.gitpod|\.vscode|\.storybook|dev|devel|develop|development|devenv|local|hack"
+    r"\.devcontainer|\.codesandbox|\.gitpod|\.vscode|\.storybook|dev|devel|develop|development|devenv|local|hack"
 )
 _CI = re.compile(r"\.github|\.gitlab|\.circleci|\.buildkite|\.jenkins|\.?ci|\.gitea|\.forgejo")
 # Suites that have dependencies of their own, as opposed to projects that tests use as input.
@@ -39,6 +39,10 @@ _WORDS_IN_NAMES = {
 }
 _PRODUCTION_WORDS = {"prod", "production", "release"}
 _NAMED_BY_PURPOSE = re.compile(r"(?:docker|container)file|\.ya?ml$")
+
+
+def names_a_sample(directory: str) -> bool:
+    return any(pattern.fullmatch(name) for name in directory.lower().split("/") for pattern in (_EXAMPLE, _FIXTURE))
 
 
 class Naming:
@@ -95,6 +99,10 @@ class Naming:
         # GitHub runs workflows from the root alone.
         if _EXAMPLE.fullmatch(name) or (name == ".github" and "/" in directory):
             return Scope.EXAMPLE
+        if name == "notebooks" and any(map(self._is_manifest, self._children(paths.parent(directory)))):
+            return Scope.EXAMPLE
+        if ("/" + directory).endswith("/usr/local"):
+            return None
         if _CI.fullmatch(name):
             return Scope.CI
         return Scope.DEVELOPMENT if _TESTS.fullmatch(name) or _DEVELOPMENT.fullmatch(name) else None

@@ -55,7 +55,7 @@ def _options(word: str, needs_value: Callable[[str], bool]) -> tuple[list[tuple[
     if word.startswith("--"):
         name, equals, value = word.partition("=")
         return [(name, value)], not equals and needs_value(name)
-    found = []
+    found: list[tuple[str, str]] = []
     for position, letter in enumerate(word[1:], 2):
         if needs_value("-" + letter):
             return [*found, ("-" + letter, word[position:].removeprefix("="))], position == len(word)

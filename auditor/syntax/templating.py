@@ -18,3 +18,8 @@ def mask_markers(source: Source) -> Source:
     """Blank out statements and turn expressions into unknown variables, keeping every position."""
     text = _STATEMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), source.text)
     return Source(source.path, _EXPRESSION.sub(lambda match: "$" + "_" * (len(match[0]) - 1), text))
+
+
+def unmasked(text: str) -> str:
+    """With a sign that people know in place of each mask."""
+    return re.sub(r"\$(?:\{_{3,}\}|_{3,})", "{{...}}", text)

@@ -19,6 +19,10 @@ _ALIAS_BLOCK = re.compile(
 _ALIAS_KEY = re.compile(r"""["'/]\^?([@\w][\w@./-]*?)/?(?:\(.{0,5}\))?\$?["'/]\s*[:,\]]|([\w$]+)\s*:""")
 _AMBIENT = re.compile(r"""^\s*declare\s+module\s+["']([^"']+)["']""", re.MULTILINE)
 _SOURCE_ROOTS = ("", "src", "app", "lib", "client", "source", "js", "app/javascript", "assets/js", "resources/js")
+_USUAL_ALIASES = frozenset(
+    "app assets components composables config constants hooks icons images layouts lib pages services shared src store "
+    "styles utils views".split()
+)
 _MAX_EXTENDS = 10
 
 
@@ -47,7 +51,8 @@ class Aliases:
             for found in (paths.join(each, specifier.lstrip("@")) for each in places)
         ):
             return True
-        if package.startswith("@") and any(self._repository.is_folder(paths.join(each, first)) for each in places):
+        has_folder = any(self._repository.is_folder(paths.join(each, first)) for each in places)
+        if package.startswith("@") and (has_folder or first in _USUAL_ALIASES):
             return True
         names = (package, package.partition("/")[0], specifier)
         if any(name in keys for folder, keys in self._alias_keys if paths.is_within(path, folder) for name in names):
@@ -80,7 +85,8 @@ class Aliases:
         return self._settings[folder]
 
     def _compiler_options(self, start: str) -> list[tuple[str, Node]]:
-        found, waiting = [], [start]
+        found: list[tuple[str, Node]] = []
+        waiting = [start]
         while waiting and len(found) < _MAX_EXTENDS:
             path = waiting.pop()
             if root := self._repository.peek(path, parse_jsonc) or self._repository.peek(path + ".json", parse_jsonc):

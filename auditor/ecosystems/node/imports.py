@@ -48,7 +48,8 @@ def loose_imports(repository: Repository, packages: Mapping[str, Package | None]
         directory = nearest(path, packages)
         if directory is None:
             orphans.append(path)
-            if not _SERVED_AS_IS.search(path):
+            # A tool that is installed elsewhere loads a dotfile, and brings the plugins that it names.
+            if not _SERVED_AS_IS.search(path) and not paths.basename(path).startswith("."):
                 orphaned += scanner.scan(path, None)
         elif package := packages[directory]:
             yield from scanner.scan(path, package)
@@ -84,14 +85,9 @@ class _Scanner:
         names = {}
         for found in lexer.look_alikes(text):
             name = match[1] if (match := _PACKAGE.fullmatch(found.specifier)) else ""
-            if (
-                name
-                and name not in declared
-                and name not in self._own_names
-                and (directory, name) not in self._reported
-            ):
-                if not is_provided(name, declared) and not self._aliases.is_configured(found.specifier, source.path):
-                    names[found] = name
+            is_new = name and name not in declared and (directory, name) not in self._reported
+            if is_new and not self._needs_no_package(name, found.specifier, source.path, declared):
+                names[found] = name
         if not names or _is_bundled(text) or self._has_other_resolver(source, directory):
             return []
         loose = []
@@ -103,6 +99,9 @@ class _Scanner:
                 span = source.span(found.offset + 1, found.offset + 1 + len(found.specifier))
                 loose.append(self._loose(names[found], span, package, lexer.is_type_only(text, found)))
         return loose
+
+    def _needs_no_package(self, name: str, specifier: str, path: str, declared: frozenset[str]) -> bool:
+        return name in self._own_names or is_provided(name, declared) or self._aliases.is_configured(specifier, path)
 
     def _is_needed(self, found: lexer.Import, name: str, path: str, text: str, package: Package | None) -> bool:
         if lexer.is_in_try(text, found):

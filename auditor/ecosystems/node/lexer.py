@@ -1,6 +1,6 @@
 """Finds the imports of JavaScript and TypeScript without parsing it.
 
-Look-alikes are found by pattern, and one pass over strings, comments, templates and regular expressions keeps the real ones.
+Look-alikes are found by pattern. One pass over strings, comments, templates and regular expressions confirms them.
 """
 
 import re
@@ -34,10 +34,6 @@ class Import(NamedTuple):
     """Of the specifier's opening quote."""
     keyword: int
     """Where its `from`, `import` or `require` starts."""
-
-
-def find_imports(text: str, wanted: re.Pattern[str] | None = None) -> list[Import]:
-    return confirm(text, [each for each in look_alikes(text) if not wanted or wanted.match(each.specifier)])
 
 
 def look_alikes(text: str) -> Iterator[Import]:
@@ -95,9 +91,9 @@ def _clause(text: str, found: Import) -> re.Match[str] | None:
         end = max(text.rfind("import", low, end), text.rfind("export", low, end))
         if end < 0:
             break
-        if clause := _CLAUSE.match(_LINE_COMMENT.sub("", text[end : found.keyword]).replace('"', "").replace("'", "")):
-            if not (text[end - 1 : end].isalnum() or text[end - 1 : end] in ("_", "$")):
-                return clause
+        clause = _CLAUSE.match(_LINE_COMMENT.sub("", text[end : found.keyword]).replace('"', "").replace("'", ""))
+        if clause and not (text[end - 1 : end].isalnum() or text[end - 1 : end] in ("_", "$")):
+            return clause
     return None
 
 

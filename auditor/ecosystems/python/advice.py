@@ -69,5 +69,6 @@ def add_advice(declaration: Declaration, tool: str, package: str, version: str, 
 
 
 def first_manifest_advice(packages: list[str]) -> Advice:
-    command = f"printf '%s\\n' {shlex.join(sorted(set(packages)))} > requirements.in && {_COMPILE} requirements.in -o requirements.txt"
+    listed = f"printf '%s\\n' {shlex.join(sorted(set(packages)))} > requirements.in"
+    command = f"{listed} && {_COMPILE} requirements.in -o requirements.txt"
     return Advice("List the packages, lock them at versions that you have seen work, and commit both files.", command)

@@ -22,6 +22,7 @@ _TOLERANT_CONTEXT = re.compile(
 _CHECKED_EARLIER = re.compile(
     r"\bif\s+not\s[^\n]*(?i:availab|installed|find_spec|\b_?ha(?:s|ve)_\w)|importorskip\(|requires?_backends?\(|check_\w*(?:import|install|depend|support)"
 )
+_PROBES = [re.compile(name + r"""\(\s*["'](\w+)""") for name in ("importorskip", "find_spec")]
 _SKIPPING_DECORATOR = re.compile(r"^\s*@[\w.]*(?:require|skip|needs_)", re.MULTILINE)
 
 
@@ -30,13 +31,17 @@ class Guards:
         self._text = text
 
     def is_optional(self, found: Import) -> bool:
-        top = re.escape(found.module.partition(".")[0])
-        asks_first = rf"""(?:importorskip|find_spec)\(\s*["']{top}\b|\bis_{top}_available\b"""
-        if re.search(asks_first, self._text):
+        top = found.module.partition(".")[0]
+        if top in self._probed or f"is_{top}_available" in self._text:
             return True
         if self._text.startswith(("import ", "from "), found.offset):
             return False
         return any(self._guards(start, found.offset) for start in self._enclosing(found.offset))
+
+    @cached_property
+    def _probed(self) -> set[str]:
+        """The modules that the file asks about before it imports them."""
+        return {name for probe in _PROBES for name in probe.findall(self._text)}
 
     @cached_property
     def _code(self) -> str:

@@ -8,6 +8,7 @@ from functools import partial
 from auditor.ecosystems.locking import advised
 from auditor.ecosystems.python import names
 from auditor.ecosystems.python.advice import add_advice, first_manifest_advice, lock_remedy
+from auditor.ecosystems.python.declaration import Declaration
 from auditor.ecosystems.python.first_party import FirstParty
 from auditor.ecosystems.python.guards import Guards
 from auditor.ecosystems.python.lexer import Import, find_imports
@@ -81,7 +82,7 @@ def loose_imports(repository: Repository, environments: Mapping[str, Environment
     yield from scanner.script_projects
     for tally in (*tallies.values(), *scanner.script_tallies):
         if tally.reach.target is not None:
-            yield from _undeclared(repository, tally)
+            yield from _undeclared(repository, tally, tally.reach.target)
         elif tally.loose:
             yield from _unmanifested(repository, tally, [path for path, home in homes.items() if home is None])
 
@@ -155,9 +156,8 @@ class _Scanner:
                 yield provider
 
 
-def _undeclared(repository: Repository, tally: _Tally) -> Iterator[Fact]:
+def _undeclared(repository: Repository, tally: _Tally, main: Declaration) -> Iterator[Fact]:
     reach, unsure = tally.reach, []
-    assert reach.target is not None
     # A declared distribution whose modules we do not know may be the one that provides an unknown name.
     accounted = names.known_distributions() | {normalise(top) for top in tally.imported}
     has_unknown_providers = any(
@@ -172,13 +172,13 @@ def _undeclared(repository: Repository, tally: _Tally) -> Iterator[Fact]:
             unsure.append(use)
             continue
         for_development = repository.placement(use.span.path).scope is not Scope.PRODUCTION
-        target = reach.side_target if for_development and reach.side_target else reach.target
+        target = reach.side_target if for_development and reach.side_target else main
         advice = add_advice(
             target, reach.tool, package or provider.distributions[0], version, for_development=for_development
         )
         standing = Standing.ONLY_LOCKED if package else Standing.UNDECLARED
         yield LooseImport(
-            "python", provider.name, package or provider.distributions[0], use.span, standing, advice, reach.target.path
+            "python", provider.name, package or provider.distributions[0], use.span, standing, advice, main.path
         )
     if unsure:
         reason = (

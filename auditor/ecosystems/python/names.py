@@ -101,9 +101,12 @@ def could_provide(distribution: str, top: str) -> bool:
 
 
 @cache
+def _parents() -> frozenset[str]:
+    split = (name.split(".") for name in _distributions())
+    return frozenset(".".join(parts[:length]) for parts in split for length in range(1, len(parts)))
+
+
 def is_namespace(module: str) -> bool:
     """Whether the names that are taken from this module can decide the distribution."""
-    prefix = module + "."
-    return module.partition(".")[0] in _SHARED | set(_NAMESPACES) or any(
-        name.startswith(prefix) for name in _distributions()
-    )
+    top = module.partition(".")[0]
+    return top in _SHARED or top in _NAMESPACES or module in _parents()

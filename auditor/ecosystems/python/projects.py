@@ -58,9 +58,7 @@ class _Grouping:
         included = {path for each in every for path in each.includes}
         constraining = {path for each in every for path in each.constraints if not path.endswith("requirements.txt")}
         self._only_constraints = {path for path in self._declarations if is_constraints(path)} - included
-        self._only_constraints |= {
-            path for path in constraining - included if not is_pinned_list_at(path, self._declarations)
-        }
+        self._only_constraints |= constraining - included - {each.path for each in every if is_pinned_list(each)}
         self.groups: dict[str, list[Declaration]] = defaultdict(list)
         self._lists: dict[str, list[Declaration]] = defaultdict(list)
         for declaration in every:
@@ -194,7 +192,3 @@ class _Grouping:
                 if path not in self._declarations and declaration.kind is not Kind.SETUP
             ]
             environment.is_partial |= bool(lost) or is_broken or (declaration.is_partial and not is_explained)
-
-
-def is_pinned_list_at(path: str, declarations: dict[str, Declaration]) -> bool:
-    return path in declarations and is_pinned_list(declarations[path])

@@ -8,12 +8,10 @@ from itertools import islice, product
 
 from auditor.model.commands import CHECKOUT
 from auditor.model.spans import Excerpt, Value
+from auditor.platforms.github.evaluation import evaluate, is_false
 from auditor.syntax.nodes import Node
 
 _EXPRESSION = re.compile(r"\$\{\{((?:[^}]|\}(?!\})){0,2000})\}\}")
-_LITERAL = re.compile(r"'((?:[^']|'')*)'")
-_NAME = re.compile(r"[\w.-]+")
-_INDEX = re.compile(r"\['([\w-]+)'\]")
 # GitHub's own limit for one job.
 _MAX_COMBINATIONS = 256
 
@@ -52,20 +50,24 @@ class Context:
     def excerpt(self, text: Excerpt) -> Excerpt:
         return text.sub(_EXPRESSION, lambda match: self._evaluate(match[1]).text)
 
+    def may_hold(self, condition: Node) -> bool:
+        """False for an `if:` that this job's own matrix values rule out. Inputs and events can be anything."""
+        expression = _EXPRESSION.sub(r"(\1)", condition.text)
+        return "matrix" not in expression or not is_false(
+            evaluate(expression, self._matrix_value, takes_defaults=False)
+        )
+
+    def _matrix_value(self, name: str) -> Value | None:
+        return self._lookup(name) if name.startswith("matrix.") else None
+
+    def _lookup(self, name: str) -> Value | None:
+        is_absent = name.startswith("matrix.") and "matrix" in self.values
+        return self.values.get(name, Value("") if is_absent else None)
+
     def _evaluate(self, expression: str) -> Value:
-        """A name, a literal, or the first of several with a value. Anything else becomes an unknown shell variable."""
-        for choice in (_INDEX.sub(r".\1", choice.strip()) for choice in expression.split("||")):
-            if literal := _LITERAL.fullmatch(choice):
-                return Value(literal[1])
-            if not _NAME.fullmatch(choice):
-                break
-            value = self.values.get(choice.lower())
-            if value and (value.text or "||" not in expression):
-                return value
-            if choice.startswith("matrix.") and "matrix" in self.values and "||" not in expression:
-                return Value("")
+        """What is unknown becomes a shell variable with no value."""
         name = re.sub(r"\W+", "_", expression.strip().removeprefix("env.")).strip("_")
-        return Value("${" + name + "}")
+        return evaluate(expression, self._lookup) or Value("${" + name + "}")
 
 
 def matrix_contexts(matrix: Node, context: Context) -> list[Context]:

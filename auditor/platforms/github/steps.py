@@ -33,6 +33,9 @@ class Job:
     runs_on: Node | None = None
     deploys: bool = False
 
+    def contexts_of(self, step: Node) -> list[Context]:
+        return [context.with_env(step["env"]) for context in self.contexts if context.may_hold(step["if"])]
+
     def setting(self, step: Node, key: str) -> Node:
         return next((holder[key] for holder in (step, *self.defaults) if holder[key]), step[key])
 
@@ -45,7 +48,7 @@ def read_steps(job: Job, locked: Collection[str] = ()) -> Iterator[Fact]:
         elif step["uses"].text:
             yield from read_uses(step["uses"], job.name, locked)
             if "docker" in step["uses"].text.lower() or "push" in step["uses"].text or "kaniko" in step["uses"].text:
-                builds = (_image_builds(job, step, context.with_env(step["env"]), layout) for context in job.contexts)
+                builds = (_image_builds(job, step, context, layout) for context in job.contexts_of(step))
                 yield from dict.fromkeys(fact for facts in builds for fact in facts)
 
 
@@ -59,7 +62,7 @@ def _layout(job: Job) -> Layout:
 
 def _scripts(job: Job, step: Node, layout: Layout) -> Iterator[Script]:
     written, seen = step["run"].excerpt, set()
-    for context in (context.with_env(step["env"]) for context in job.contexts):
+    for context in job.contexts_of(step):
         dialect = _dialect(job, step, context)
         text = context.excerpt(written)
         folder = context.value(job.setting(step, "working-directory")).text

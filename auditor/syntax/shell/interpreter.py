@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from auditor.model.commands import CHECKOUT, Command, Dialect, Script
@@ -178,7 +179,7 @@ class Shell:
 
     def _command(self, node: "Node", text: Excerpt, streams: _Streams, nesting: int) -> Command | None:
         parts = [*node.named_children, *streams.extra_words]
-        for before, part in zip(parts, parts[1:], strict=False):
+        for before, part in pairwise(parts):
             # After some pipelines the grammar takes the next line for more arguments.
             if _LINE_BREAK.match(text.text, before.end_byte) and part not in streams.extra_words:
                 self.execute(text.cut(node.start_byte, before.end_byte))

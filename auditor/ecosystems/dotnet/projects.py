@@ -1,0 +1,76 @@
+"""MSBuild projects, central package versions and `packages.lock.json`."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from auditor.ecosystems.locking import LockFormat, Packages, Remedy, advised, by_name, locks_in
+from auditor.model import paths
+from auditor.model.facts import Fact, Pin
+from auditor.model.packages import Dependency, Locking, Manifest, Project
+from auditor.model.spans import Source, Span
+from auditor.repository.files import Repository
+from auditor.syntax.json import parse_json
+from auditor.syntax.xml import Element, parse_xml
+
+_SHARED_FILES = ("Directory.Packages.props", "Directory.Build.props")
+_PROPERTY = re.compile(r"\$\((\w+)\)")
+
+
+def is_manifest(name: str) -> bool:
+    return name.endswith((".csproj", ".fsproj", ".vbproj"))
+
+
+def _parse_lock(source: Source) -> Packages:
+    frameworks = parse_json(source)["dependencies"].values()
+    return by_name((name.lower(), entry["resolved"].text) for each in frameworks for name, entry in each.items())
+
+
+def read(repository: Repository) -> Iterator[Fact]:
+    for path in repository.judged(repository.matching(is_manifest)):
+        if root := repository.load(path, parse_xml):
+            directory, name = paths.parent(path), paths.basename(path)
+            stem = name.rpartition(".")[0]
+            formats = [
+                LockFormat(each, "nuget", _parse_lock) for each in ("packages.lock.json", f"packages.{stem}.lock.json")
+            ]
+            dependencies = tuple(_dependencies(root, _shared(repository, directory)))
+            locks = locks_in(repository, directory, formats)
+            manifest = Manifest(Span(path), dependencies, locks, locking=Locking.OPTIONAL)
+            first = "Set `RestorePackagesWithLockFile` to `true` in each project, or in `Directory.Build.props`."
+            remedy = Remedy(f"dotnet restore {shlex.quote('./' + name)}", formats[0].name, directory, first=first)
+            yield Project(
+                "dotnet", directory, (advised(repository, manifest, remedy),), stem, _solution(repository, directory)
+            )
+
+
+def _solution(repository: Repository, directory: str) -> str | None:
+    files = (
+        paths.join(folder, name) for folder in paths.upwards(directory) for name in sorted(repository.children(folder))
+    )
+    return next((path for path in files if path.endswith((".sln", ".slnx"))), None)
+
+
+def _shared(repository: Repository, directory: str) -> list[Element]:
+    """The settings that apply to a folder, nearest last."""
+    files = [paths.join(folder, name) for folder in paths.upwards(directory) for name in _SHARED_FILES]
+    return [root for path in reversed(files) if repository.has(path) and (root := repository.load(path, parse_xml))]
+
+
+def _version(entry: Element) -> str:
+    given = {name.lower(): value for name, value in entry.attributes.items()}
+    return given.get("versionoverride") or given.get("version") or entry["Version"].text
+
+
+def _dependencies(root: Element, shared: list[Element]) -> Iterator[Dependency]:
+    groups = (group for each in (*shared, root) for group in each.all("PropertyGroup"))
+    properties = {each.tag: each.text for group in groups for each in group.children}
+    versions = (entry for each in shared for entry in each.all("PackageVersion"))
+    central = {entry.attributes.get("Include", "").lower(): _version(entry) for entry in versions}
+    for entry in root.all("PackageReference"):
+        if name := entry.attributes.get("Include", "").lower():
+            written = _version(entry) or central.get(name, "")
+            version = _PROPERTY.sub(lambda match: properties.get(match[1], match[0]), written)
+            # A bare version is a minimum, but NuGet takes the lowest that fits.
+            pin = Pin.UNKNOWN if "$" in version or not version else Pin.RANGE if "*" in version else Pin.EXACT
+            yield Dependency(name, version, pin, entry.span)

@@ -1,0 +1,121 @@
+"""Gradle builds, read without running them, with their version catalogue and optional locks."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from auditor.ecosystems.java.versions import version_pin
+from auditor.ecosystems.locking import LockFormat, Packages, Remedy, advised, by_name, locks_in, read_lock
+from auditor.model import paths
+from auditor.model.facts import Fact
+from auditor.model.packages import Dependency, Lock, Locking, Manifest, Project
+from auditor.model.spans import Source, Span
+from auditor.repository.files import Repository
+from auditor.syntax.errors import refuse_conflict_markers
+from auditor.syntax.toml import parse_toml
+from auditor.syntax.xml import parse_xml
+
+BUILD_FILES = ("build.gradle", "build.gradle.kts")
+
+_SETTINGS = frozenset(("settings.gradle", "settings.gradle.kts"))
+_STRING_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|(//[^\n]*|/\*(?s:.*?)(?:\*/|\Z))""")
+_DECLARATION = re.compile(
+    r"\b(\w*(?:[iI]mplementation|[aA]pi|[cC]ompile(?:Only)?|[rR]untime(?:Only)?|[pP]rocessor)|kapt|ksp|classpath)\b"
+    r"([^\n{};]*+(?:(?<=\$)\{[^\n{}]*+\}[^\n{};]*+|(?<=,)\n[^\n{};]*+)*+)"
+)
+_COORDINATES = re.compile(r"""["']([\w.-]+:[\w.-]+)(?::([^"':@]*))?[^"'\s]*["']""")
+_NAMED = re.compile(r"""\b(group|name|version)\s*[:=]\s*["']([^"']*)["']""")
+_FROM_CATALOGUE = re.compile(r"\blibs\.([\w.]+)")
+_VARIABLE = re.compile(r"""(\w+)\s*=\s*["']?([\w.+\[\](), -]+?)["']?[ \t]*$""", re.MULTILINE)
+_LOCK_LINE = re.compile(r"^([\w.-]+:[\w.-]+):([^=\s]+)", re.MULTILINE)
+
+
+def _parse_lock(source: Source) -> Packages:
+    refuse_conflict_markers(source)
+    return by_name(_LOCK_LINE.findall(source.text))
+
+
+def _parse_verification(source: Source) -> Packages:
+    found = (each.attributes for each in parse_xml(source).all("component"))
+    return by_name((f"{each.get('group')}:{each.get('name')}", each.get("version", "")) for each in found)
+
+
+_OWN_LOCK = LockFormat("gradle.lockfile", "gradle", _parse_lock)
+_SHARED_LOCK = LockFormat("versions.lock", "gradle", _parse_lock)
+_VERIFICATION = LockFormat("verification-metadata.xml", "gradle", _parse_verification)
+
+
+def without_comments(source: Source) -> Source:
+    refuse_conflict_markers(source)
+    text = _STRING_OR_COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0], source.text)
+    return Source(source.path, text)
+
+
+@dataclass(frozen=True)
+class _Build:
+    """What the projects under one settings file share."""
+
+    variables: dict[str, str]
+    catalogue: dict[str, tuple[str, str]]
+
+
+def read(repository: Repository) -> Iterator[Fact]:
+    builds: dict[str, _Build] = {}
+    for path in repository.judged(repository.named(*BUILD_FILES)):
+        directory = paths.parent(path)
+        roots = (each for each in paths.upwards(directory) if not _SETTINGS.isdisjoint(repository.children(each)))
+        root = next(roots, directory)
+        if root not in builds:
+            builds[root] = _shared(repository, root)
+        if source := repository.load(path, without_comments):
+            dependencies = tuple(_dependencies(source, builds[root]))
+            manifest = Manifest(Span(path), dependencies, _locks(repository, directory, root), locking=Locking.OPTIONAL)
+            root_file = next(filter(repository.has, (paths.join(root, name) for name in BUILD_FILES)), root or ".")
+            manifest = advised(repository, manifest, _remedy(repository, directory, root))
+            yield Project("java", directory, (manifest,), workspace=root_file if root != directory else None)
+
+
+def _shared(repository: Repository, root: str) -> _Build:
+    texts = (repository.text(paths.join(root, name)) for name in ("gradle.properties", *BUILD_FILES))
+    variables = {name: value for text in texts for name, value in _VARIABLE.findall(text)}
+    path, catalogue = paths.join(root, "gradle/libs.versions.toml"), {}
+    if repository.has(path) and (table := repository.load(path, parse_toml)):
+        for alias, entry in table["libraries"].items():
+            written = entry.text or entry["module"].text or f"{entry['group'].text}:{entry['name'].text}"
+            group, name, version, *_ = [*written.split(":"), "", ""]
+            version = version or entry["version"].text or table["versions"][entry["version"]["ref"].text].text
+            catalogue[re.sub(r"[-_]", ".", alias)] = (f"{group}:{name}", version)
+    return _Build(variables, catalogue)
+
+
+def _dependencies(source: Source, build: _Build) -> Iterator[Dependency]:
+    variables = build.variables | dict(_VARIABLE.findall(source.text))
+    for match in _DECLARATION.finditer(source.text):
+        named = dict(_NAMED.findall(match[2]))
+        found = _COORDINATES.findall(match[2])
+        found += [build.catalogue[alias] for alias in _FROM_CATALOGUE.findall(match[2]) if alias in build.catalogue]
+        if "group" in named and "name" in named:
+            found.append((f"{named['group']}:{named['name']}", named.get("version", "")))
+        group = "build" if match[1] == "classpath" else "test" if "test" in match[1].lower() else ""
+        for name, written in found:
+            version = re.sub(r"\$\{?(\w+)\}?", lambda each: variables.get(each[1], each[0]), written)
+            yield Dependency(name, version, version_pin(version), source.span(*match.span(1)), group)
+
+
+def _locks(repository: Repository, directory: str, root: str) -> tuple[Lock, ...]:
+    older = paths.join(directory, "gradle/dependency-locks")
+    files = sorted(paths.join(older, name) for name in repository.children(older))
+    # With checksums for every artifact, a build fails before it takes another version.
+    return (
+        locks_in(repository, directory, [_OWN_LOCK])
+        or tuple(read_lock(repository, path, "gradle", _parse_lock) for path in files)
+        or locks_in(repository, root, [_SHARED_LOCK])
+        or locks_in(repository, paths.join(root, "gradle"), [_VERIFICATION])
+    )
+
+
+def _remedy(repository: Repository, directory: str, root: str) -> Remedy:
+    program = paths.relative(paths.join(root, "gradlew"), directory)
+    program = ("./" + program).replace("./../", "../") if repository.has(paths.join(root, "gradlew")) else "gradle"
+    first = "Add `dependencyLocking { lockAllConfigurations() }` to each project's build file."
+    return Remedy(f"{program} dependencies --write-locks", _OWN_LOCK.name, directory, first=first)

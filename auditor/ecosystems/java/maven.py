@@ -1,0 +1,50 @@
+"""`pom.xml`. Maven has no lock: it resolves exact versions in the same way every time."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.ecosystems.java.versions import version_pin
+from auditor.model import paths
+from auditor.model.facts import Fact, Pin
+from auditor.model.packages import Dependency, Locking, Manifest, Project
+from auditor.model.spans import Span
+from auditor.repository.files import Repository
+from auditor.syntax.xml import Element, parse_xml
+
+_PROPERTY = re.compile(r"\$\{([\w.-]+)\}")
+_LONGEST_VALUE = 200
+
+
+def read(repository: Repository) -> Iterator[Fact]:
+    files = repository.judged(repository.named("pom.xml"))
+    poms = {paths.parent(path): pom for path in files if (pom := repository.load(path, parse_xml))}
+    own_names = {pom["artifactId"].text for pom in poms.values()}
+    for directory, pom in poms.items():
+        lineage = _lineage(directory, poms)
+        properties = {
+            each.tag: each.text for folder in reversed(lineage) for each in poms[folder]["properties"].children
+        }
+        dependencies = tuple(_dependency(each, properties, own_names) for each in pom.all("dependency"))
+        manifest = Manifest(Span(pom.span.path), dependencies, locking=Locking.NONE)
+        workspace = poms[lineage[-1]].span.path if len(lineage) > 1 else None
+        yield Project("java", directory, (manifest,), pom["artifactId"].text, workspace)
+
+
+def _lineage(directory: str, poms: dict[str, Element]) -> list[str]:
+    """Its own folder, and then those of its parents in the repository."""
+    lineage = [directory]
+    while True:
+        parent = poms[lineage[-1]]["parent"]
+        folder = paths.join(lineage[-1], parent["relativePath"].text.removesuffix("pom.xml") or "..")
+        if folder in lineage or folder not in poms or poms[folder]["artifactId"].text != parent["artifactId"].text:
+            return lineage
+        lineage.append(folder)
+
+
+def _dependency(entry: Element, properties: dict[str, str], own_names: set[str]) -> Dependency:
+    version, artifact = entry["version"].text, entry["artifactId"].text
+    for _ in range(5):
+        version = _PROPERTY.sub(lambda match: properties.get(match[1], match[0]), version)[:_LONGEST_VALUE]
+    pin = Pin.LOCAL if artifact in own_names or version == "${project.version}" else version_pin(version)
+    group = "test" if entry["scope"].text == "test" else ""
+    return Dependency(f"{entry['groupId'].text}:{artifact}", version, pin, entry.span, group)

@@ -1,0 +1,15 @@
+"""Versions as Maven and Gradle write them."""
+
+import re
+
+from auditor.model.facts import Pin
+from auditor.syntax.variables import is_known
+
+_DYNAMIC = re.compile(r"LATEST|RELEASE|latest\.\w+|(?:.*\.)?\+|[\[(\]].*,.*|.*\d\+")
+
+
+def version_pin(version: str) -> Pin:
+    """With no version, a parent, a plugin or a bill of materials gives an exact one."""
+    if not is_known(version):
+        return Pin.UNKNOWN
+    return Pin.RANGE if _DYNAMIC.fullmatch(version) else Pin.TAG if version.endswith("-SNAPSHOT") else Pin.EXACT
