@@ -1,0 +1,10 @@
+- id: repro-audit
+  name: repro-audit
+  description: Block a commit whose environment cannot be rebuilt exactly.
+  entry: repro-audit --quiet
+  language: python
+  # A gap lies between files, so the whole repository is read whichever of them changed.
+  pass_filenames: false
+  always_run: true
+  stages: [pre-commit, pre-merge-commit, manual]
+  minimum_pre_commit_version: 3.2.0

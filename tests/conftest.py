@@ -1,0 +1,42 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import ROOT, commit, git
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _plain_environment():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("GITHUB_", "INPUT_", "GIT_DIR", "GIT_INDEX"))]:
+            patch.delenv(name)
+        patch.setenv("REPRO_AUDIT_DEBUG", "1")
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        folders = [Path(sys.executable).parent, ROOT / ".tools" / "bin"]
+        patch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+        yield
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    """This project as it is on disk, in a git repository of its own."""
+    copy = tmp_path_factory.mktemp("source")
+    for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
+        if (ROOT / name).is_file() and not name.startswith("tests/"):
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    return commit(copy)
+
+
+@pytest.fixture
+def new_venv(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    return tmp_path / "venv" / "bin"
