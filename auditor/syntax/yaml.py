@@ -1,5 +1,6 @@
 """YAML as nodes. Scalars stay strings, so `on` is no boolean and `3.10` keeps its zero."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -33,10 +34,24 @@ def parse_yaml_documents(source: Source) -> list[Node]:
     except yaml.MarkedYAMLError as error:
         problem = " ".join(filter(None, [error.problem, error.context]))
         line = min(error.problem_mark.line if error.problem_mark else 0, source.text.rstrip().count("\n")) + 1
-        raise MalformedError(f"it is not valid YAML: {code(problem)}", line) from error
+        raise MalformedError(
+            _invisible_cause(source, line) or f"it is not valid YAML: {code(problem)}", line
+        ) from error
     except yaml.YAMLError as error:
         raise MalformedError("it holds a control character, which YAML does not allow") from error
+    # Such a line is valid, but as text and not as the key that it looks like.
+    if "\xa0" in source.text and (lines := [line for line in builder.plain_lines if _invisible_cause(source, line)]):
+        raise MalformedError(_invisible_cause(source, lines[0]), lines[0])
     return [Node(root, Document(source, partial(builder.locate, root))) for root in builder.roots if root is not None]
+
+
+def _invisible_cause(source: Source, line: int) -> str:
+    for text in source.text.split("\n")[max(line - 2, 0) : line]:
+        if re.match(r"[ -]*[\w.-]+:\xa0", text):
+            return "a key has a no-break space after it, where YAML needs a plain one"
+        if re.match(r" *\t", text):
+            return "a line is indented with a tab, which YAML does not allow"
+    return ""
 
 
 @dataclass(slots=True)
@@ -53,6 +68,8 @@ class _Open:
 class _Builder:
     def __init__(self) -> None:
         self.roots: list[Any] = []
+        self.plain_lines: list[int] = []
+        """Where an unquoted scalar has a no-break space after a colon."""
         self._positions: dict[tuple[int, str | int], tuple[int, int, int]] = {}
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._merged_keys = 0
@@ -72,6 +89,8 @@ class _Builder:
         while (event := parser.get_event()) is not None:
             kind = type(event).__name__
             if kind == "ScalarEvent":
+                if ":\xa0" in event.value and not event.style:
+                    self.plain_lines.append(event.start_mark.line + 1)
                 value = None if event.value in _NULLS and not event.style else event.value
                 self._add(stack[-1], event.anchor, value, event.start_mark.index, event.end_mark.index)
             elif kind in ("MappingStartEvent", "SequenceStartEvent"):

@@ -102,6 +102,8 @@ def test_no_code_or_helper_of_the_repository_is_run(tmp_path):
         (".github/workflows/a.yml", "jobs:\n  a: [\n", 2, "not valid YAML"),
         (".github/workflows/a.yml", "jobs: [a]\n", 1, "not a mapping"),
         ("compose.yaml", "[" * 100_000, 1, "nest"),
+        ("compose.yaml", "services:\n\ta: b\n", 2, "indented with a tab"),
+        ("compose.yaml", "services:\n  a:\n    image:\xa0redis\n", 3, "no-break space"),
         (".gitlab-ci.yml", "a: *gone\n", 1, "has no anchor"),
         ("a/Dockerfile", "FROM scratch\nRNU make\n", 2, "not a Dockerfile instruction"),
         ("go.mod", "module a\nrequire (\n", 2, "never closed"),
