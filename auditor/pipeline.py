@@ -1,11 +1,22 @@
 """The audit, stage by stage. The only place that knows which ecosystems, platforms and checks there are."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
 
-from auditor.checks import declarations, locks, references
+from auditor.checks import (
+    agreement,
+    assumptions,
+    declarations,
+    installs,
+    jobs,
+    locks,
+    references,
+    runtimes,
+    services,
+    supply_chain,
+)
 from auditor.checks.components import list_components
 from auditor.checks.contract import Check
 from auditor.ecosystems.dotnet import DOTNET
@@ -16,30 +27,45 @@ from auditor.ecosystems.php import PHP
 from auditor.ecosystems.python import PYTHON
 from auditor.ecosystems.ruby import RUBY
 from auditor.ecosystems.rust import RUST
-from auditor.linking.images import link_images
+from auditor.ecosystems.surroundings import Surroundings
+from auditor.ecosystems.system import SYSTEM
+from auditor.linking.downloads import trace_downloads
+from auditor.linking.history import lock_histories
+from auditor.linking.images import link_images, own_names
+from auditor.linking.instructions import read_instructions
 from auditor.linking.inventory import assemble
-from auditor.linking.scripts import commands_of, manual_image_commands
-from auditor.model.commands import Command, Script
+from auditor.linking.machines import named_variables, runtime_images
+from auditor.linking.scripts import commands_of, manual_image_commands, unused_scripts
+from auditor.model.commands import Command, Instructions, Script
 from auditor.model.errors import UsageError
-from auditor.model.facts import NotChecked, Unreadable
+from auditor.model.facts import Fact, NotChecked, Unreadable
 from auditor.model.findings import Finding, Observation, Report, Tier
 from auditor.model.inventory import Inventory
+from auditor.model.needs import SetupRoute
+from auditor.model.packages import Project
 from auditor.model.prose import code
 from auditor.model.references import ImageBuild
 from auditor.model.spans import Span
+from auditor.platforms.circleci import CIRCLECI
 from auditor.platforms.docker import DOCKER
 from auditor.platforms.github import GITHUB
 from auditor.platforms.gitlab import GITLAB
+from auditor.platforms.helm import HELM
+from auditor.platforms.hooks import HOOKS
 from auditor.platforms.jenkins import JENKINS
 from auditor.platforms.kubernetes import KUBERNETES
+from auditor.platforms.pages import PAGES
+from auditor.platforms.releases import RELEASES
 from auditor.platforms.unread import UNREAD, is_unread_manifest
+from auditor.platforms.version_files import VERSION_FILES
 from auditor.policy.judging import judge
 from auditor.policy.rules import load_rule
 from auditor.repository.files import Repository
 
-ECOSYSTEMS = (PYTHON, NODE, GO, RUST, RUBY, PHP, JAVA, DOTNET)
-PLATFORMS = (DOCKER, KUBERNETES, GITHUB, GITLAB, JENKINS, UNREAD)
+ECOSYSTEMS = (PYTHON, NODE, GO, RUST, RUBY, PHP, JAVA, DOTNET, SYSTEM)
+PLATFORMS = (DOCKER, KUBERNETES, HELM, GITHUB, GITLAB, JENKINS, CIRCLECI, RELEASES, HOOKS, VERSION_FILES, PAGES, UNREAD)
 _READERS = (*(each.read for each in ECOSYSTEMS), *(each.read for each in PLATFORMS))
+_INTERPRETERS = {tool: interpret for each in ECOSYSTEMS for tool, interpret in each.interpreters.items()}
 # Within a tier, reports keep this order.
 _CHECKS: tuple[Check, ...] = (
     declarations.unreadable_file,
@@ -47,13 +73,40 @@ _CHECKS: tuple[Check, ...] = (
     references.unpinned_action,
     references.floating_image,
     locks.missing_lockfile,
+    agreement.stale_lockfile,
+    installs.unverified_download,
+    installs.unlocked_install,
+    installs.unpinned_install,
+    references.mutable_source,
+    agreement.unpinned_transitive,
     declarations.undeclared_dependency,
+    runtimes.runtime_mismatch,
+    services.image_mismatch,
+    jobs.stale_cache,
+    supply_chain.uncontrolled_registry,
+    supply_chain.missing_sbom,
+    agreement.conflicting_lockfiles,
+    runtimes.unpinned_runtime,
+    assumptions.undeclared_system_dependency,
+    assumptions.undeclared_hardware,
+    assumptions.undeclared_env_var,
+    assumptions.readme_only_setup,
+    assumptions.unpinned_model,
+    installs.unpinned_system_package,
+    jobs.floating_runner,
+    agreement.missing_hashes,
+    supply_chain.missing_provenance,
+    supply_chain.missing_secret_scan,
+    agreement.floating_range,
 )
 CHECKS = {check.__name__.replace("_", "-"): check for check in _CHECKS}
 
 
-def audit(root: Path, *, fail_on: Tier | None = Tier.CRITICAL, rules_off: Collection[str] = ()) -> Report:
-    inventory = take_inventory(open_repository(root))
+def audit(
+    root: Path, *, fail_on: Tier | None = Tier.CRITICAL, rules_off: Collection[str] = (), with_history: bool = False
+) -> Report:
+    repository = open_repository(root)
+    inventory = take_inventory(repository)
     findings: list[Finding] = []
     not_checked = inventory.all(NotChecked)
     for rule_id, check in CHECKS.items():
@@ -64,6 +117,7 @@ def audit(root: Path, *, fail_on: Tier | None = Tier.CRITICAL, rules_off: Collec
     components = list_components(inventory)
     if not (components or findings or not_checked):
         not_checked.append(NotChecked(Span("."), "No file here declares a dependency, an image or a CI step."))
+    lock_names = {each.name: each.lock_names for each in ECOSYSTEMS}
     return Report(
         tuple(sorted(findings, key=lambda finding: finding.tier.rank)),
         components,
@@ -71,6 +125,8 @@ def audit(root: Path, *, fail_on: Tier | None = Tier.CRITICAL, rules_off: Collec
         fail_on,
         complete=not inventory.all(Unreadable),
         rules_off=tuple(sorted(rules_off)),
+        setup=tuple(inventory.all(SetupRoute)),
+        history=tuple(lock_histories(repository, inventory, lock_names)) if with_history else None,
     )
 
 
@@ -88,13 +144,25 @@ def open_repository(root: Path) -> Repository:
 def take_inventory(repository: Repository) -> Inventory:
     read = Inventory(tuple(fact for reader in _READERS for fact in reader(repository)))
     run = Inventory(tuple(commands_of(repository, read.all(Script))))
-    effects = [
-        fact for command in run.all(Command) for each in PLATFORMS for fact in each.interpret(repository, command)
-    ]
+    commands = run.all(Command)
+    around = Surroundings(repository, read.all(Project), commands)
+
+    def installs_of(command: Command) -> Iterable[Fact]:
+        return _INTERPRETERS[command.tool](around, command) if command.tool in _INTERPRETERS else ()
+
+    effects = [fact for command in commands for each in PLATFORMS for fact in each.interpret(repository, command)]
+    effects += [fact for command in commands for fact in installs_of(command)]
+    found = Inventory((*read.facts, *run.facts, *effects))
     by_hand = (fact for command in manual_image_commands(repository) for fact in DOCKER.interpret(repository, command))
-    manual_builds = [fact for fact in by_hand if isinstance(fact, ImageBuild)]
-    linked = link_images(repository, Inventory((*read.facts, *run.facts, *effects)), manual_builds)
-    return assemble(repository, Inventory(tuple(linked)))
+    linked = (
+        *link_images(repository, found, [fact for fact in by_hand if isinstance(fact, ImageBuild)]),
+        *trace_downloads(commands),
+        *runtime_images(found),
+        *named_variables(repository, found),
+        *read_instructions(found.all(Instructions), installs_of, own_names(repository, found)),
+        *unused_scripts(repository, commands),
+    )
+    return assemble(repository, Inventory(linked))
 
 
 @cache

@@ -17,7 +17,11 @@ def test_the_bad_example_fires_and_the_good_files_close_it(rule, tmp_path):
     assert {each["tier"] for each in findings(write(tmp_path, code_blocks(bad)), rule)} == {
         load_rule(rule).default.tier
     }
-    assert findings(write(tmp_path, code_blocks(good)), rule) == []
+    write(tmp_path, code_blocks(good))
+    # Outside git, to ignore a file is to delete it.
+    for name in code_blocks(good).get(".gitignore", b"").decode().split():
+        (tmp_path / name).unlink()
+    assert findings(tmp_path, rule) == []
     assert findings(tmp_path, "unreadable-file") == []
 
 

@@ -4,14 +4,27 @@ from collections.abc import Iterator
 
 from auditor.model.facts import Pin
 from auditor.model.findings import Component
+from auditor.model.installs import Download, Install, SourceUse
 from auditor.model.inventory import Inventory
+from auditor.model.needs import Need, Provision, Resource
 from auditor.model.packages import Dependency, LooseImport, Manifest, Project
+from auditor.model.pipelines import Runner
 from auditor.model.references import ActionUse, ImageUse, Origin
+from auditor.model.runtimes import Claim, RuntimeClaim
 
 
 def list_components(inventory: Inventory) -> tuple[Component, ...]:
-    found = {*_images(inventory), *_actions(inventory), *_packages(inventory)}
-    return tuple(sorted(found, key=lambda each: (each.span, each.kind, each.text, each.environments, each.pin)))
+    found = {
+        *_images(inventory),
+        *_actions(inventory),
+        *_packages(inventory),
+        *_machine(inventory),
+        *_fetched(inventory),
+        *_assumed(inventory),
+    }
+    return tuple(
+        sorted(found, key=lambda each: (each.span, each.kind, each.text, each.environments, each.pin, each.version))
+    )
 
 
 def _images(inventory: Inventory) -> Iterator[Component]:
@@ -28,6 +41,51 @@ def _actions(inventory: Inventory) -> Iterator[Component]:
         version = use.ref[:7] if use.pin is Pin.COMMIT else use.ref
         environments = inventory.environments(use.site.owner)
         yield Component(use.text, use.kind, use.site.span, use.pin, environments, use.name, version)
+
+
+def _machine(inventory: Inventory) -> Iterator[Component]:
+    for claim in (each for each in inventory.all(RuntimeClaim) if each.kind is not Claim.PROSE):
+        pin = Pin.RANGE if claim.floats else Pin.EXACT if claim.versions else Pin.UNKNOWN
+        environments = inventory.environments(claim.site.owner, everywhere=claim.kind is Claim.RANGE)
+        yield Component(claim.runtime, "runtime", claim.site.span, pin, environments, claim.runtime, claim.text)
+    for runner in inventory.all(Runner):
+        pin, environments = Pin.TAG if runner.advice else Pin.EXACT, inventory.environments(runner.site.owner)
+        yield Component(runner.label, "runner", runner.site.span, pin, environments, "runner", runner.label)
+    for each in inventory.all(Provision):
+        kind, pin = ("variable", Pin.LOCAL) if each.is_variable else ("system-package", each.pin)
+        yield Component(
+            each.name, kind, each.site.span, pin, inventory.environments(each.site.owner), each.name, each.version
+        )
+
+
+def _fetched(inventory: Inventory) -> Iterator[Component]:
+    for install in inventory.all(Install):
+        kind, environments = (
+            "system-package" if install.is_system else "tool",
+            inventory.environments(install.site.owner),
+        )
+        yield from (
+            Component(each.name, kind, install.site.span, each.pin, environments, each.name, each.version)
+            for each in install.packages
+        )
+    for download in inventory.all(Download):
+        pin, environments = (
+            Pin.DIGEST if download.is_verified else Pin.NONE,
+            inventory.environments(download.site.owner),
+        )
+        yield Component(download.url, "download", download.site.span, pin, environments, download.url)
+    for use in inventory.all(SourceUse):
+        version = use.ref[:7] if use.pin is Pin.COMMIT else use.ref
+        yield Component(use.name, "source", use.span, use.pin, inventory.environments(use.span.path), use.name, version)
+
+
+def _assumed(inventory: Inventory) -> Iterator[Component]:
+    """A model is loaded wherever the code runs. The rest is needed there, but only its declaration says where it is."""
+    for need in inventory.all(Need):
+        is_model = need.resource is Resource.MODEL
+        environments = inventory.environments(need.span.path, everywhere=True) if is_model else ()
+        note = "" if is_model else "required" if need.is_clear else "optional"
+        yield Component(need.name, need.resource.value, need.span, need.pin, environments, need.name, note)
 
 
 def _packages(inventory: Inventory) -> Iterator[Component]:

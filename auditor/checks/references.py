@@ -1,15 +1,19 @@
 """Images and CI code that are fetched by a name which can move."""
 
+import re
 import shlex
 
 from auditor.checks.contract import Results
-from auditor.model.facts import Advice, NotChecked, Pin
+from auditor.model.facts import Advice, NotChecked, Pin, Site
 from auditor.model.findings import Observation
+from auditor.model.installs import SourceUse
 from auditor.model.inventory import Inventory
+from auditor.model.packages import Dependency, LockKind, Manifest, Project
 from auditor.model.prose import code
 from auditor.model.references import ActionUse, Image, ImageUse, Origin
 
 _OWN_IMAGE = Advice("Name the tag of a release, and move it with each release. No commit can hold its own digest.")
+_FIX_SOURCE = Advice("Name a full commit, add the checksum of the file, or commit a lock that records either.")
 
 
 def floating_image(inventory: Inventory) -> Results:
@@ -52,4 +56,35 @@ def unpinned_action(inventory: Inventory) -> Results:
             yield NotChecked(use.site.span, reason, code(use.text))
         elif use.pin.floats and use.advice:
             gap = "is at a ref that can move" if use.ref else "names no commit"
-            yield Observation(use.site, use.text, f"The {use.kind} {code(use.text)} {gap}.", use.advice, use.name)
+            yield Observation(
+                use.site, use.text, f"The {use.kind.replace('-', ' ')} {code(use.text)} {gap}.", use.advice, use.name
+            )
+
+
+def mutable_source(inventory: Inventory) -> Results:
+    for use in (each for each in inventory.all(SourceUse) if each.pin.floats):
+        gap = f"is at {code(use.ref)}, which can move" if use.ref else "names no fixed version"
+        is_tooling = use.kind in ("hook", "feature")
+        message = f"The {use.kind} {code(use.name)} {gap}."
+        yield Observation(Site(use.span), use.name, message, use.advice, circumstance="tooling" * is_tooling)
+    for manifest in (each for project in inventory.all(Project) for each in project.manifests):
+        for dependency in manifest.dependencies:
+            if (
+                (dependency.is_from_source or dependency.pin is Pin.TAG)
+                and dependency.pin.floats
+                and not _is_fixed(manifest, dependency)
+            ):
+                message = (
+                    f"{code(dependency.name)} comes from a branch, a tag or an address that can change, and "
+                    "no lock fixes it."
+                )
+                yield Observation(Site(dependency.span), dependency.name, message, _FIX_SOURCE, everywhere=True)
+
+
+def _is_fixed(manifest: Manifest, dependency: Dependency) -> bool:
+    """A package manager's lock records the commit. A list of pins may only repeat the branch."""
+    for lock in (each for each in manifest.locks if each.committed):
+        held = " ".join((lock.packages or {}).get(dependency.name, ()))
+        if lock.kind is not LockKind.LIST or (lock.path != manifest.path and re.search(r"[0-9a-f]{40}", held)):
+            return True
+    return False

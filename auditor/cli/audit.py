@@ -22,12 +22,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fail-on", choices=tiers, default="critical", help="the mildest tier that fails the gate")
     parser.add_argument("--select", metavar="RULE,...", action="append", default=[], help="run only these rules")
     parser.add_argument("--ignore", metavar="RULE,...", action="append", default=[], help="do not run these rules")
+    parser.add_argument(
+        "--history",
+        action=argparse.BooleanOptionalAction,
+        help="say how locks fared in git; default: only without -o and -q",
+    )
     parser.add_argument("-q", "--quiet", action="store_true", help="print only what fails the gate, as text")
 
 
 def run(options: argparse.Namespace) -> int:
     fail_on = None if options.fail_on == "never" else Tier(options.fail_on)
-    report = pipeline.audit(options.path, fail_on=fail_on, rules_off=_rules_off(options))
+    # A saved report may be committed, so it must not depend on commits.
+    with_history = not (options.output or options.quiet) if options.history is None else options.history
+    report = pipeline.audit(options.path, fail_on=fail_on, rules_off=_rules_off(options), with_history=with_history)
     if options.output or not options.quiet:
         name = chosen_format(options, RENDERERS, BY_ENDING)
         deliver(RENDERERS[name](report), options.output, coloured=name == "text")

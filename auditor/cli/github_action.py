@@ -23,7 +23,9 @@ def run(options: argparse.Namespace) -> int:
     fail_on = _input("FAIL_ON", "critical").lower()
     if fail_on not in (*Tier, "never"):
         raise UsageError(f"The input `fail-on` is {code(fail_on)}. It must be critical, high, medium or never.")
-    report = pipeline.audit(Path(_input("PATH", ".")), fail_on=None if fail_on == "never" else Tier(fail_on))
+    report = pipeline.audit(
+        Path(_input("PATH", ".")), fail_on=None if fail_on == "never" else Tier(fail_on), with_history=True
+    )
     deliver(text.render(report), None)
     _append("GITHUB_STEP_SUMMARY", markdown.shortened(markdown.render(report), _SUMMARY_BYTES))
     tell(verdict.closing_line(report))

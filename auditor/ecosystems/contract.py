@@ -1,15 +1,24 @@
 """What an ecosystem gives to the pipeline."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 
+from auditor.ecosystems.surroundings import Surroundings
+from auditor.model.commands import Command
 from auditor.model.facts import Fact
 from auditor.repository.files import Repository
+
+Interpreter = Callable[[Surroundings, Command], Iterable[Fact]]
 
 
 @dataclass(frozen=True)
 class Ecosystem:
+    name: str
     is_manifest: Callable[[str], object]
     """Whether a file of this name marks a project."""
     read: Callable[[Repository], Iterable[Fact]]
-    """Its projects, and the imports that they do not declare."""
+    """Its projects, and what its files and its code declare and assume."""
+    interpreters: Mapping[str, Interpreter] = field(default_factory=dict)
+    """What a command does, by its program's name without a version number."""
+    lock_names: Collection[str] = ()
+    """The names to look for in history."""

@@ -3,25 +3,34 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from auditor.model import paths
 from auditor.model.facts import Advice
-from auditor.model.packages import Lock, Manifest
+from auditor.model.packages import Lock, LockKind, Manifest, Request
 from auditor.model.prose import code
 from auditor.model.spans import Source
 from auditor.repository.files import Repository
 
-Packages = Mapping[str, tuple[str, ...]]
-
 _FOR_LIBRARIES = " Keep the ranges in the manifest: the lock is for contributors and CI, and does not bind your users."
+
+
+@dataclass(frozen=True)
+class Contents:
+    packages: Mapping[str, tuple[str, ...]]
+    requests: Mapping[str, Mapping[str, Request]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class LockFormat:
     name: str
     tool: str
-    parse: Callable[[Source], Packages]
+    parse: Callable[[Source], Contents]
+    hashes: str = ""
+    """A pattern that any content hash in it matches. Empty if the format has none, or always has them."""
+    add_hashes: str = ""
+    """The command that records them."""
+    kind: LockKind = LockKind.NATIVE
 
 
 @dataclass(frozen=True)
@@ -36,20 +45,31 @@ class Remedy:
     """A sentence on what has to be done before the command."""
 
 
-def by_name(pairs: Iterable[tuple[str, str]]) -> Packages:
+def by_name(pairs: Iterable[tuple[str, str]], requests: Mapping[str, Mapping[str, Request]] | None = None) -> Contents:
     versions: dict[str, dict[str, None]] = defaultdict(dict)
     for name, version in pairs:
         versions[name][version] = None
-    return {name: tuple(filter(None, found)) for name, found in versions.items() if name}
+    return Contents({name: tuple(filter(None, found)) for name, found in versions.items() if name}, requests or {})
 
 
-def read_lock(repository: Repository, path: str, tool: str, parse: Callable[[Source], Packages]) -> Lock:
-    return Lock(path, tool, repository.load(path, parse), repository.is_committed(path))
+def read_lock(repository: Repository, path: str, form: LockFormat) -> Lock:
+    contents = repository.load(path, form.parse)
+    lock = Lock(path, form.tool, None, repository.is_committed(path), form.kind)
+    if contents is None:
+        return lock
+    lacks_hashes = form.hashes and not repository.contains(path, form.hashes)
+    advice = hash_advice(paths.parent(path), form.add_hashes) if lacks_hashes else None
+    return replace(lock, packages=contents.packages, requests=contents.requests, hash_advice=advice)
+
+
+def hash_advice(directory: str, command: str) -> Advice:
+    text = "Write the lock again with hashes, from a registry that serves them."
+    return Advice(text, in_directory(directory, command) if command else "")
 
 
 def locks_in(repository: Repository, directory: str, formats: Iterable[LockFormat]) -> tuple[Lock, ...]:
     present = (each for each in formats if each.name in repository.children(directory))
-    return tuple(read_lock(repository, paths.join(directory, each.name), each.tool, each.parse) for each in present)
+    return tuple(read_lock(repository, paths.join(directory, each.name), each) for each in present)
 
 
 def is_listed(member: str, root: str, patterns: Iterable[str]) -> bool:

@@ -115,11 +115,15 @@ class _Origins:
 
     @cached_property
     def _own_names(self) -> set[str]:
-        """What the repository calls itself."""
-        readmes = [name for name in self._repository.children("") if name.lower().startswith("readme")]
-        addresses = {found.lower() for name in readmes for found in _OWN_ADDRESS.findall(self._repository.text(name))}
-        projects = {project.name.lower() for project in self._found.all(Project) if not project.directory}
-        return {*addresses, *(name.rpartition("/")[2] for name in addresses | projects)} - {""}
+        return own_names(self._repository, self._found)
+
+
+def own_names(repository: Repository, found: Inventory) -> set[str]:
+    """What the repository calls itself."""
+    readmes = [name for name in repository.children("") if name.lower().startswith("readme")]
+    addresses = {each.lower() for name in readmes for each in _OWN_ADDRESS.findall(repository.text(name))}
+    projects = {project.name.lower() for project in found.all(Project) if not project.directory}
+    return {*addresses, *(name.rpartition("/")[2] for name in addresses | projects)} - {""}
 
 
 def _last_part(image: Image) -> str:

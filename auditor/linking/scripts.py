@@ -8,7 +8,7 @@ from dataclasses import replace
 from auditor.model import paths
 from auditor.model.commands import CHECKOUT, Command, Dialect, Script
 from auditor.model.facts import Fact, NotChecked
-from auditor.model.spans import Source
+from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.arguments import split_arguments
 from auditor.syntax.makefile import Makefile
@@ -21,6 +21,7 @@ _SHEBANG = re.compile(r"#!.*\b(?:ba|da|a|z|k)?sh\b")
 _MAKE_VALUES = ("-C", "--directory", "-f", "--file", "--makefile", "-I", "-o", "-W")
 _ON_PATH = ("/usr/local/bin", "/usr/local/sbin", "/usr/bin", "/usr/sbin", "/bin", "/sbin")
 _MAKES_IMAGES = re.compile(r"(?:docker|podman|buildah|DOCKER\w*[)}]) +(?:buildx +|image +)?(?:build|push|tag)\b")
+_FETCHES = r"^[^#\n]*\b(?:install|curl|wget)\b"
 _MAX_INCLUDES = 50
 
 
@@ -33,6 +34,27 @@ def commands_of(repository: Repository, scripts: Iterable[Script]) -> Iterator[F
         except (TooLongError, RecursionError):
             yield NotChecked(script.text.span(), "This script runs too many commands to follow to its end.")
         yield from run.commands
+
+
+def unfollowed_commands(script: Script) -> list[Command]:
+    run = Run(script, lambda shell, command: None)
+    with suppress(TooLongError, RecursionError):
+        Shell(run, script.directory, {}).execute(script.text)
+    return run.commands
+
+
+def unused_scripts(repository: Repository, commands: Iterable[Command]) -> Iterator[NotChecked]:
+    """Scripts that install or download, and that no build or job was seen to run."""
+    followed = {command.site.span.path for command in commands}
+    for path in repository.judged(repository.matching(lambda name: name in MAKEFILES or name.endswith(".sh"))):
+        if (
+            path not in followed
+            and repository.placement(path).scope.is_environment
+            and repository.contains(path, _FETCHES)
+        ):
+            yield NotChecked(
+                Span(path), "No Dockerfile or CI job was seen to run this script, so its commands are not judged."
+            )
 
 
 def manual_image_commands(repository: Repository) -> Iterator[Command]:

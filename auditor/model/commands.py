@@ -20,6 +20,10 @@ class Layout:
     copies: tuple[tuple[str, str], ...] = ((CHECKOUT, ""),)
     """Pairs of an absolute path and the repository path that was put there, oldest first."""
 
+    @property
+    def is_checkout(self) -> bool:
+        return any(target.startswith(CHECKOUT) for target, _ in self.copies)
+
     def origins(self, location: str) -> Iterator[str]:
         """The repository paths that an absolute path may stand for, likeliest first."""
         for target, origin in reversed(self.copies):
@@ -45,6 +49,14 @@ class Script(Fact):
 
 
 @dataclass(frozen=True, slots=True)
+class Instructions(Fact):
+    """Commands on a page, for people to type."""
+
+    script: Script
+    is_setup: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Command(Fact):
     """A command that really runs, with variables substituted and wrappers such as `sudo` removed."""
 
@@ -64,6 +76,15 @@ class Command(Fact):
     @property
     def program(self) -> str:
         return self.argv[0].replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+
+    @property
+    def tool(self) -> str:
+        """The program without a version number, so `pip` for `pip3.12`."""
+        return self.program.rstrip("0123456789.").removesuffix(".cmd")
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.argv)
 
     def locate(self, word: str) -> str:
         """The absolute path that a word names."""

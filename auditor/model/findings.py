@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from auditor.model.facts import Advice, NotChecked, Pin, Site
+from auditor.model.history import LockHistory
+from auditor.model.needs import SetupRoute
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
 
@@ -111,6 +113,9 @@ class Report:
     complete: bool = True
     """False if a recognised file could not be read."""
     rules_off: tuple[str, ...] = ()
+    setup: tuple[SetupRoute, ...] = ()
+    history: tuple[LockHistory, ...] | None = None
+    """None where it was not asked for."""
 
     @property
     def blocking(self) -> list[Finding]:

@@ -1,10 +1,12 @@
 """Everything that is known about a repository once its facts are linked."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import cached_property
+from typing import TypeVar, cast
 
 from auditor.model.facts import Fact
+from auditor.model.groups import grouped
 from auditor.model.scope import UNMARKED, Placement, Scope
 
 F = TypeVar("F", bound=Fact)
@@ -17,7 +19,15 @@ class Inventory:
     """The final scope of each file that was read."""
 
     def all(self, kind: type[F]) -> list[F]:
-        return [fact for fact in self.facts if isinstance(fact, kind)]
+        return cast(list[F], list(self._by_kind.get(kind, ())))
+
+    @cached_property
+    def _by_kind(self) -> dict[type[Fact], list[Fact]]:
+        return grouped(self.facts, type)
+
+    def in_use(self, kind: type[F], path: Callable[[F], str]) -> list[F]:
+        """Those that the project itself runs with, and not only its examples and templates."""
+        return [fact for fact in self.all(kind) if self.scope(path(fact)).is_environment]
 
     def placement(self, path: str) -> Placement:
         return self.placements.get(path, UNMARKED)

@@ -1,7 +1,7 @@
 """Projects, their manifests and locks, and the packages that their code imports."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from auditor.model.facts import Advice, Fact, Pin
@@ -18,6 +18,27 @@ class Dependency:
     span: Span
     group: str = ""
     """Empty for what the project needs in order to run."""
+    is_conditional: bool = False
+    """It applies to some platforms only, so a lock may rightly lack it."""
+    is_from_source: bool = False
+    """It comes from a repository or an address, and not from a registry."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What a lock recorded about one direct dependency."""
+
+    specs: tuple[str, ...] = ()
+    version: str = ""
+
+
+class LockKind(Enum):
+    NATIVE = auto()
+    """A package manager's own."""
+    COMPANION = auto()
+    """An export, or the lock of a tool that works beside the package manager."""
+    LIST = auto()
+    """Exact pins in the format of a manifest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +48,11 @@ class Lock:
     packages: Mapping[str, tuple[str, ...]] | None
     """Versions by package name. None if the lock could not be read."""
     committed: bool = True
+    kind: LockKind = LockKind.NATIVE
+    requests: Mapping[str, Mapping[str, Request]] = field(default_factory=dict)
+    """By project, named as the format names it, and then by package."""
+    hash_advice: Advice | None = None
+    """Set if it has no content hashes although its format can."""
 
     def holds(self, name: str) -> bool:
         return name in (self.packages or ())
@@ -88,10 +114,37 @@ class Project(Fact):
     name: str = ""
     workspace: str | None = None
     """The manifest of the workspace whose one lock serves this project."""
+    other_names: frozenset[str] = frozenset()
+    """What it declares besides its dependencies, such as peers and build requirements."""
+    needs_runtime: bool = True
+    """False where another runtime than the ecosystem's own runs it."""
 
     @property
     def path(self) -> str:
         return self.manifests[0].path
+
+
+@dataclass(frozen=True, slots=True)
+class Disagreement(Fact):
+    """A manifest and its lock do not say the same."""
+
+    manifest: str
+    package: str
+    span: Span
+    lock: str
+    detail: str
+    """A sentence."""
+    advice: Advice
+
+
+@dataclass(frozen=True, slots=True)
+class OpenList(Fact):
+    """Exact pins that serve as a lock, though they lack what a listed package needs."""
+
+    span: Span
+    absent: Mapping[str, str]
+    """Each absent package, with one that needs it."""
+    advice: Advice
 
 
 class Standing(Enum):

@@ -19,6 +19,10 @@ class Scope(StrEnum):
         return _RANKS[self]
 
     @property
+    def label(self) -> str:
+        return "CI" if self is Scope.CI else self.value
+
+    @property
     def is_environment(self) -> bool:
         """Whether this is somewhere that the project itself runs."""
         return self in (Scope.PRODUCTION, Scope.CI, Scope.DEVELOPMENT)

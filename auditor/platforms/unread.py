@@ -10,7 +10,6 @@ from auditor.repository.files import Repository
 
 _KINDS = {
     "Paket and `packages.config` projects": r"paket\.dependencies|packages\.config",
-    "Nix expressions": r"(?:flake|shell|devenv)\.nix",
     "sbt and Clojure builds": r"build\.sbt|project\.clj|deps\.edn",
     "Mix and rebar projects": r"mix\.exs|rebar\.config",
     "Dart packages": r"pubspec\.yaml",
@@ -21,7 +20,6 @@ _KINDS = {
     "Bazel modules": r"MODULE\.bazel|WORKSPACE(?:\.bazel)?",
     "Deno projects": r"deno\.jsonc?",
     "Terraform modules": r"(?:main|versions)\.tf",
-    "Helm values": r"Chart\.yaml",
     "Bake, Earthly and Vagrant files": r"docker-bake\.hcl|Earthfile|Vagrantfile",
     "Pipelines of this CI service": (
         r"\.travis\.yml|\.?azure-pipelines.*\.ya?ml|bitbucket-pipelines\.yml|\.drone\.yml|\.?appveyor\.yml"
@@ -29,7 +27,7 @@ _KINDS = {
     ),
 }
 _NAME = re.compile("|".join(f"({pattern})" for pattern in _KINDS.values()))
-_PIPELINES = (".circleci/config.yml", ".buildkite/pipeline.yml")
+_PIPELINES = (".buildkite/pipeline.yml",)
 
 
 def is_unread_manifest(name: str) -> bool:

@@ -1,6 +1,7 @@
 """The report for programs. `report.schema.json` describes it."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from auditor import __version__
@@ -26,7 +27,10 @@ def render(report: Report) -> str:
         "findings": [_finding(each) for each in report.findings],
         "inventory": [_component(each) for each in report.components],
         "not_checked": [_not_checked(each) for each in report.not_checked],
+        "setup": [{**_place(each.span), "steps": each.steps, "command": each.command} for each in report.setup],
     }
+    if report.history is not None:
+        document["history"] = [asdict(each) for each in report.history]
     # A CI runner obeys `##[` anywhere in a line of its log. The escape stands for the same text.
     return json.dumps(document, indent=2).replace("##[", "##\\u005b") + "\n"
 

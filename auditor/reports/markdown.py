@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from auditor.model.findings import Report
 from auditor.model.groups import grouped
+from auditor.model.needs import SetupRoute
 from auditor.model.prose import code, count, listing, shown
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
@@ -26,7 +27,7 @@ def render(report: Report) -> str:
     environment.filters.update(
         code=code, shown=shown, listing=listing, counted=count, cell=_cell, where=_where, affects=_affects
     )
-    environment.filters.update(scope_notes=_scope_notes, step_lines=_step_lines)
+    environment.filters.update(scope_notes=_scope_notes, step_lines=_step_lines, setup_text=_setup_text)
     gaps = gaps_of(report.findings)
     text = environment.get_template("report.md.j2").render(
         report=report,
@@ -61,7 +62,7 @@ def _where(spans: Iterable[Span], most_files: int = 4) -> str:
 
 
 def _affects(scopes: Iterable[Scope]) -> str:
-    names = ["CI" if scope is Scope.CI else scope.value for scope in scopes]
+    names = [scope.label for scope in scopes]
     return "all" if names == ["production", "CI", "development"] else ", ".join(names)
 
 
@@ -71,6 +72,22 @@ def _step_lines(fixes: list[Fix]) -> list[str]:
     lines = [each.command or f"# write: {each.result}" for each in advice if each.command or each.result]
     lines += [f"# then write, as in: {each.result}" for each in advice if each.command and each.result][:1]
     return [shown(line) for line in dict.fromkeys(lines)]
+
+
+def _setup_text(routes: Iterable[SetupRoute]) -> str:
+    commands = [code(each.command) for each in routes if each.command]
+    pages = [
+        f"{code(each.span.path)} asks for {count(each.steps, 'manual step')}." for each in routes if not each.command
+    ]
+    has_one_step = any(each.steps == 1 for each in routes)
+    first = (
+        f"One command: {' or '.join(commands)}."
+        if commands
+        else ""
+        if has_one_step
+        else "No one-command set-up was found."
+    )
+    return " ".join([first, *pages]).strip()
 
 
 def _scope_notes(gap: Gap) -> list[str]:

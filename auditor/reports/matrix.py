@@ -1,7 +1,9 @@
 """The baseline matrix: one row for each component, with its version in each environment."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from auditor.model.facts import Pin
 from auditor.model.findings import Component, Report
@@ -14,9 +16,17 @@ from auditor.reports.gaps import Gap
 COLUMNS = (Scope.DEVELOPMENT, Scope.CI, Scope.PRODUCTION)
 
 _TITLES = {
-    "image": "Images",
-    **dict.fromkeys(("action", "workflow", "include", "component", "library"), "Actions and shared CI code"),
+    **dict.fromkeys(("runtime", "runner", "accelerator"), "Runtimes and machines"),
+    "image": "Images and services",
+    **dict.fromkeys(("system-package", "program", "library"), "System packages and programs"),
+    **dict.fromkeys(("tool", "download"), "Tools and downloads"),
+    "model": "Models and data sets",
+    "variable": "Environment variables",
+    **dict.fromkeys(
+        ("action", "workflow", "include", "component", "shared-library", "source"), "Actions and shared code"
+    ),
 }
+_ABOUT_MANIFESTS = ("missing-lockfile", "stale-lockfile", "unpinned-transitive", "mutable-source", "missing-hashes")
 _PINNED = {Pin.DIGEST: "yes, digest", Pin.COMMIT: "yes, commit", Pin.LOCK: "yes, lock", Pin.EXACT: "yes, version"}
 _NOT_PINNED = {Pin.LOCAL: "from here", Pin.UNKNOWN: "unknown", Pin.TAG: "no, tag", Pin.RANGE: "no, range"}
 
@@ -38,20 +48,48 @@ class Row:
     @property
     def is_used(self) -> bool:
         """By the project itself, and not only by its examples and templates."""
-        return any(scope in COLUMNS for each in self.components for scope in each.environments)
+        return any(not each.environments or each.environments[0] in COLUMNS for each in self.components)
+
+    @property
+    def need(self) -> str:
+        """`required` or `optional`, for what code takes for granted."""
+        return max((each.version for each in self.components if not each.environments), default="")
+
+    @property
+    def differs(self) -> bool:
+        """Whether two environments have no version in common. A range, or no version at all, says nothing."""
+        stated = [each for each in self.components if each.version and each.pin not in (Pin.RANGE, Pin.UNKNOWN)]
+        found = [{each.version for each in stated if scope in each.environments} for scope in COLUMNS]
+        return any(not _share(one, other) for one, other in combinations(filter(None, found), 2))
 
     def versions(self, scope: Scope) -> list[str]:
         return sorted({each.version for each in self.components if scope in each.environments})
 
     @property
     def pinned(self) -> str:
-        pins: list[Pin] = [each.pin for each in self.components if each.pin is not Pin.LOCAL]
+        declared = [each for each in self.components if each.environments]
+        if not declared:
+            return f"{self.need}, not declared"
+        if declared[0].kind == "variable":
+            return f"{self.need}, named" if self.need else "named"
+        # Where something selects a runtime, the range that is supported beside it is no gap.
+        selects = declared[0].kind == "runtime" and any(each.pin is Pin.EXACT for each in declared)
+        skipped = (Pin.LOCAL, Pin.RANGE, Pin.UNKNOWN) if selects and not self.gaps else (Pin.LOCAL,)
+        pins = [each.pin for each in declared if each.pin not in skipped]
         if not pins:
             return _NOT_PINNED[Pin.LOCAL]
         fixed = sum(pin in _PINNED for pin in pins)
         if len(set(pins)) == 1:
             return (_PINNED | _NOT_PINNED).get(pins[0], "no")
         return "yes" if fixed == len(pins) else f"{fixed} of {len(pins)}" if fixed else "no"
+
+
+def _share(one: set[str], other: set[str]) -> bool:
+    return any(
+        (a + ".").startswith(b + ".") or (b + ".").startswith(a + ".") or a.startswith(b + "-") or b.startswith(a + "-")
+        for a in one
+        for b in other
+    )
 
 
 @dataclass(frozen=True)
@@ -65,19 +103,25 @@ class Matrix:
 
 
 def matrix_of(report: Report, gaps: list[Gap]) -> Matrix:
-    at_place = grouped(((each.span, gap.id) for gap in gaps for each in gap.findings), lambda pair: pair[0])
+    at_place: dict[tuple[str, int], list[tuple[str, str]]] = defaultdict(list)
+    in_file: dict[str, list[str]] = defaultdict(list)
     for gap in gaps:
         for finding in gap.findings:
-            for span in finding.related if gap.rule.id.startswith("missing-") else ():
-                at_place.setdefault(span, []).append((span, gap.id))
-    in_file = grouped((pair for pairs in at_place.values() for pair in pairs), lambda pair: pair[0].path)
+            for span in (finding.span, *finding.related):
+                at_place[span.path, span.line].append((finding.component, gap.id))
+                in_file[span.path] += [gap.id] if gap.rule.id in _ABOUT_MANIFESTS else []
 
     def row(name: str, members: list[Component]) -> Row:
         if members[0].kind == "package":
-            pairs = in_file.get(name, [])
+            ids = [each for path in (name, *(member.lock for member in members[:1])) for each in in_file[path]]
         else:
-            pairs = [pair for each in members for pair in at_place.get(each.span, ())]
-        return Row(name, members, list(dict.fromkeys(gap_id for _, gap_id in pairs)))
+            nearby = ((each, pair) for each in members for pair in at_place[each.span.path, each.span.line])
+            ids = [
+                gap_id
+                for each, (named, gap_id) in nearby
+                if each.kind == "import" or named in each.text or each.text in named.split(", ")
+            ]
+        return Row(name, members, sorted(set(ids), key=[gap.id for gap in gaps].index))
 
     by_kind = grouped(report.components, lambda each: _TITLES.get(each.kind, each.kind))
     rows = {
@@ -85,7 +129,11 @@ def matrix_of(report: Report, gaps: list[Gap]) -> Matrix:
         for title, members in by_kind.items()
     }
     omitted = sum(not each.is_used for table in rows.values() for each in table)
-    used = {title: [each for each in table if each.is_used] for title, table in rows.items()}
+    # A long table is cut, so what needs attention comes first.
+    used = {
+        title: sorted((each for each in table if each.is_used), key=lambda each: (not each.differs, not each.gaps))
+        for title, table in rows.items()
+    }
     return Matrix(
         {title: used[title] for title in dict.fromkeys(_TITLES.values()) if used.get(title)},
         used.get("package", []),

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -136,6 +137,11 @@ class Repository:
     def text(self, path: str) -> str:
         """A file's text, or nothing."""
         return self.peek(path, lambda source: source.text) or ""
+
+    def contains(self, path: str, pattern: str) -> bool:
+        if (path, pattern) not in self._parsed:
+            self._parsed[path, pattern] = re.search(pattern, self.text(path), re.MULTILINE) is not None
+        return bool(self._parsed[path, pattern])
 
     def first_line(self, path: str) -> str:
         try:

@@ -4,7 +4,13 @@ import os
 import subprocess
 from pathlib import Path
 
-_SAFE_SETTINGS = ("core.fsmonitor=false", f"core.hooksPath={os.devnull}", f"core.excludesFile={os.devnull}")
+_SAFE_SETTINGS = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    f"core.excludesFile={os.devnull}",
+    "protocol.allow=never",
+    "log.follow=false",
+)
 # A hook inherits these from the git that runs it, and they may describe another repository than the audited one.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 _TIMEOUT_SECONDS = 60

@@ -59,6 +59,10 @@ class Node:
     def text(self) -> str:
         return self.value.strip() if isinstance(self.value, str) else ""
 
+    @property
+    def is_quoted(self) -> bool:
+        return self.document.source.text[self._position.end - 1 : self._position.end] in ("'", '"', "\n")
+
     def keys(self) -> list[str]:
         return list(self.value) if self.is_mapping else []
 

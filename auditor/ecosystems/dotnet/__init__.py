@@ -1,6 +1,7 @@
 """NuGet."""
 
 from auditor.ecosystems.contract import Ecosystem
+from auditor.ecosystems.dotnet.installs import interpret
 from auditor.ecosystems.dotnet.projects import is_manifest, read
 
-DOTNET = Ecosystem(is_manifest, read)
+DOTNET = Ecosystem("dotnet", is_manifest, read, {"dotnet": interpret}, ("packages.lock.json",))

@@ -4,13 +4,16 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from auditor.ecosystems.locking import LockFormat, Packages, Remedy, advised, by_name, locks_in
+from auditor.ecosystems.locking import Contents, LockFormat, Remedy, advised, by_name, locks_in
+from auditor.ecosystems.registries import registries_in
+from auditor.ecosystems.staleness import Comparison
 from auditor.model import paths
 from auditor.model.facts import Fact, Pin
 from auditor.model.packages import Dependency, Locking, Manifest, Project
 from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.json import parse_json
+from auditor.syntax.ranges import Notation, admits
 from auditor.syntax.xml import Element, parse_xml
 
 _SHARED_FILES = ("Directory.Packages.props", "Directory.Build.props")
@@ -21,7 +24,7 @@ def is_manifest(name: str) -> bool:
     return name.endswith((".csproj", ".fsproj", ".vbproj"))
 
 
-def _parse_lock(source: Source) -> Packages:
+def _parse_lock(source: Source) -> Contents:
     frameworks = parse_json(source)["dependencies"].values()
     return by_name((name.lower(), entry["resolved"].text) for each in frameworks for name, entry in each.items())
 
@@ -42,6 +45,16 @@ def read(repository: Repository) -> Iterator[Fact]:
             yield Project(
                 "dotnet", directory, (advised(repository, manifest, remedy),), stem, _solution(repository, directory)
             )
+            for lock in locks:
+                comparison = Comparison(manifest, lock, "dotnet restore --force-evaluate", _admits)
+                yield from comparison.disagreements()
+    settings = repository.judged(repository.matching(lambda name: name.lower() == "nuget.config"))
+    yield from registries_in(repository, settings, r"""<add\b[^>\n]*\bvalue="(http[^"]+)""")
+
+
+def _admits(spec: str, version: str) -> bool:
+    """Only a wildcard or a bare minimum is judged."""
+    return admits(spec if "*" in spec else ">=" + spec, version, Notation.PYTHON)
 
 
 def _solution(repository: Repository, directory: str) -> str | None:
@@ -67,10 +80,12 @@ def _dependencies(root: Element, shared: list[Element]) -> Iterator[Dependency]:
     properties = {each.tag: each.text for group in groups for each in group.children}
     versions = (entry for each in shared for entry in each.all("PackageVersion"))
     central = {entry.attributes.get("Include", "").lower(): _version(entry) for entry in versions}
+    has_conditions = any("Condition" in group.attributes for group in root.all("ItemGroup", "When"))
     for entry in root.all("PackageReference"):
         if name := entry.attributes.get("Include", "").lower():
             written = _version(entry) or central.get(name, "")
             version = _PROPERTY.sub(lambda match: properties.get(match[1], match[0]), written)
             # A bare version is a minimum, but NuGet takes the lowest that fits.
             pin = Pin.UNKNOWN if "$" in version or not version else Pin.RANGE if "*" in version else Pin.EXACT
-            yield Dependency(name, version, pin, entry.span)
+            is_conditional = "Condition" in entry.attributes or has_conditions
+            yield Dependency(name, version, pin, entry.span, is_conditional=is_conditional)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from auditor.ecosystems.locking import Packages, by_name
+from auditor.ecosystems.locking import Contents, by_name
 from auditor.model.prose import code
 from auditor.model.spans import Source, Span
 from auditor.syntax.errors import MalformedError, refuse_conflict_markers
@@ -46,7 +46,7 @@ def _directives(source: Source) -> Iterator[Directive]:
         raise MalformedError(f"its {code(block)} block is never closed", opened)
 
 
-def parse_sums(source: Source) -> Packages:
+def parse_sums(source: Source) -> Contents:
     rows = [(number, line.split()) for number, line in enumerate(source.text.split("\n"), 1) if line.strip()]
     for number, row in rows:
         if len(row) != 3:
@@ -54,5 +54,5 @@ def parse_sums(source: Source) -> Packages:
     return by_name((row[0], row[1].removesuffix("/go.mod")) for _, row in rows)
 
 
-def parse_vendored(source: Source) -> Packages:
+def parse_vendored(source: Source) -> Contents:
     return by_name(re.findall(r"^# (\S+) (v\S+)", source.text, re.MULTILINE))

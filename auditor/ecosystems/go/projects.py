@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from auditor.ecosystems.go.modfile import Directive, parse_modfile, parse_sums, parse_vendored
 from auditor.ecosystems.locking import LockFormat, Remedy, advised, locks_in
 from auditor.ecosystems.sources import unread_code
+from auditor.ecosystems.staleness import Comparison
 from auditor.model import paths
 from auditor.model.facts import Fact, Pin
 from auditor.model.packages import Dependency, Lock, Manifest, Project
 from auditor.model.spans import Span
 from auditor.repository.files import Repository
+from auditor.syntax.runtimes import minimum
 
 _SUMS = LockFormat("go.sum", "go", parse_sums)
 _WORKSPACE_SUMS = LockFormat("go.work.sum", "go", parse_sums)
@@ -42,9 +44,18 @@ def read(repository: Repository) -> Iterator[Fact]:
         dependencies = tuple(_dependencies(directives or [], neighbours))
         manifest = Manifest(Span(paths.join(directory, "go.mod")), dependencies, locks)
         manifest = advised(repository, manifest, Remedy("go mod tidy", "go.sum", directory), ["go.work.sum"])
+        yield from _disagreements(manifest, is_alone=root is None)
+        for each in (each for each in directives or () if each.verb in ("go", "toolchain") and each.words):
+            yield from minimum("go", each.words[0].removeprefix("go"), each.span, selects=each.verb == "toolchain")
         projects.append(Project("go", directory, (manifest,), _name(directives or [])))
     yield from projects
     yield from unread_code(repository, "Go", ".go", projects)
+
+
+def _disagreements(manifest: Manifest, *, is_alone: bool) -> Iterator[Fact]:
+    """In a workspace, the sum of a module may be in any member's file."""
+    for lock in manifest.locks if is_alone else ():
+        yield from Comparison(manifest, lock, "go mod tidy", str.__eq__).disagreements()
 
 
 def _locks(repository: Repository, directory: str) -> tuple[Lock, ...]:

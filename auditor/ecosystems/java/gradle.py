@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from auditor.ecosystems.java.versions import version_pin
-from auditor.ecosystems.locking import LockFormat, Packages, Remedy, advised, by_name, locks_in, read_lock
+from auditor.ecosystems.locking import Contents, LockFormat, Remedy, advised, by_name, locks_in, read_lock
+from auditor.ecosystems.registries import registry_use
 from auditor.model import paths
-from auditor.model.facts import Fact
+from auditor.model.facts import Fact, Site
 from auditor.model.packages import Dependency, Lock, Locking, Manifest, Project
 from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.errors import refuse_conflict_markers
+from auditor.syntax.runtimes import minimum
 from auditor.syntax.toml import parse_toml
 from auditor.syntax.xml import parse_xml
 
@@ -27,15 +29,19 @@ _COORDINATES = re.compile(r"""["']([\w.-]+:[\w.-]+)(?::([^"':@]*))?[^"'\s]*["']"
 _NAMED = re.compile(r"""\b(group|name|version)\s*[:=]\s*["']([^"']*)["']""")
 _FROM_CATALOGUE = re.compile(r"\blibs\.([\w.]+)")
 _VARIABLE = re.compile(r"""(\w+)\s*=\s*["']?([\w.+\[\](), -]+?)["']?[ \t]*$""", re.MULTILINE)
+_JAVA_VERSION = re.compile(
+    r"""(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)\)|targetCompatibility\s*=?\s*(?:JavaVersion\.VERSION_|["'])?(\d[\d._]*)"""
+)
+_REPOSITORY = re.compile(r"""\bmaven\s*(?:\{[^{}]{0,200}?\burl\s*=?\s*(?:uri)?)?\(?\s*["'](http[^"']+)""")
 _LOCK_LINE = re.compile(r"^([\w.-]+:[\w.-]+):([^=\s]+)", re.MULTILINE)
 
 
-def _parse_lock(source: Source) -> Packages:
+def _parse_lock(source: Source) -> Contents:
     refuse_conflict_markers(source)
     return by_name(_LOCK_LINE.findall(source.text))
 
 
-def _parse_verification(source: Source) -> Packages:
+def _parse_verification(source: Source) -> Contents:
     found = (each.attributes for each in parse_xml(source).all("component"))
     return by_name((f"{each.get('group')}:{each.get('name')}", each.get("version", "")) for each in found)
 
@@ -73,6 +79,11 @@ def read(repository: Repository) -> Iterator[Fact]:
             root_file = next(filter(repository.has, (paths.join(root, name) for name in BUILD_FILES)), root or ".")
             manifest = advised(repository, manifest, _remedy(repository, directory, root))
             yield Project("java", directory, (manifest,), workspace=root_file if root != directory else None)
+            for match in _JAVA_VERSION.finditer(source.text):
+                version = (match[1] or match[2]).replace("_", ".")
+                yield from minimum("java", version, source.span(*match.span()), selects=bool(match[1]))
+            for match in _REPOSITORY.finditer(source.text):
+                yield from registry_use(match[1], Site(source.span(*match.span(1))))
 
 
 def _shared(repository: Repository, root: str) -> _Build:
@@ -108,7 +119,7 @@ def _locks(repository: Repository, directory: str, root: str) -> tuple[Lock, ...
     # With checksums for every artifact, a build fails before it takes another version.
     return (
         locks_in(repository, directory, [_OWN_LOCK])
-        or tuple(read_lock(repository, path, "gradle", _parse_lock) for path in files)
+        or tuple(read_lock(repository, path, _OWN_LOCK) for path in files)
         or locks_in(repository, root, [_SHARED_LOCK])
         or locks_in(repository, paths.join(root, "gradle"), [_VERIFICATION])
     )

@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator
 
 from auditor.ecosystems.java.versions import version_pin
+from auditor.ecosystems.registries import registry_use
 from auditor.model import paths
-from auditor.model.facts import Fact, Pin
+from auditor.model.facts import Fact, Pin, Site
 from auditor.model.packages import Dependency, Locking, Manifest, Project
 from auditor.model.spans import Span
 from auditor.repository.files import Repository
+from auditor.syntax.runtimes import minimum
 from auditor.syntax.xml import Element, parse_xml
 
 _PROPERTY = re.compile(r"\$\{([\w.-]+)\}")
+_JAVA_VERSION = ("java.version", "maven.compiler.release", "maven.compiler.target")
 _LONGEST_VALUE = 200
 
 
@@ -28,6 +31,10 @@ def read(repository: Repository) -> Iterator[Fact]:
         manifest = Manifest(Span(pom.span.path), dependencies, locking=Locking.NONE)
         workspace = poms[lineage[-1]].span.path if len(lineage) > 1 else None
         yield Project("java", directory, (manifest,), pom["artifactId"].text, workspace)
+        for entry in (each for each in pom["properties"].children if each.tag in _JAVA_VERSION):
+            yield from minimum("java", entry.text, entry.span)
+        for entry in (each for key in ("repositories", "pluginRepositories") for each in pom[key].children):
+            yield from registry_use(entry["url"].text, Site(entry["url"].span))
 
 
 def _lineage(directory: str, poms: dict[str, Element]) -> list[str]:

@@ -2,17 +2,33 @@
 
 from collections.abc import Iterator
 
+from auditor.ecosystems.assumed import native_needs
 from auditor.ecosystems.contract import Ecosystem
-from auditor.ecosystems.node.imports import loose_imports
-from auditor.ecosystems.node.projects import find_packages
+from auditor.ecosystems.node.assumptions import NATIVE
+from auditor.ecosystems.node.imports import read_sources
+from auditor.ecosystems.node.installs import INTERPRETERS
+from auditor.ecosystems.node.manifests import runtime_claims
+from auditor.ecosystems.node.projects import LOCK_NAMES, find_packages
+from auditor.ecosystems.node.staleness import disagreements
+from auditor.ecosystems.registries import registries_in
 from auditor.model.facts import Fact
 from auditor.repository.files import Repository
+
+_REGISTRY = r"""(?:(?:@[\w.-]+:)?registry|npmRegistryServer)[\s=:]+["']?([^\s"']+)"""
 
 
 def _read(repository: Repository) -> Iterator[Fact]:
     packages = find_packages(repository)
-    yield from (package.project for package in packages.values() if package)
-    yield from loose_imports(repository, packages)
+    for package in filter(None, packages.values()):
+        yield package.project
+        yield from disagreements(repository, package, packages)
+        yield from runtime_claims(package.root)
+        if not any("ffmpeg-" in name for name in package.declared):
+            yield from native_needs(package.project, NATIVE)
+    yield from registries_in(
+        repository, repository.judged(repository.named(".npmrc", ".yarnrc", ".yarnrc.yml")), _REGISTRY
+    )
+    yield from read_sources(repository, packages)
 
 
-NODE = Ecosystem("package.json".__eq__, _read)
+NODE = Ecosystem("node", "package.json".__eq__, _read, INTERPRETERS, LOCK_NAMES)

@@ -1,4 +1,4 @@
-"""Imports of packages that no package.json declares."""
+"""Reads code for imports of packages that no package.json declares, and for what else it assumes."""
 
 import re
 import shlex
@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+from auditor.ecosystems.assumed import is_judged
 from auditor.ecosystems.locking import in_directory
 from auditor.ecosystems.node import lexer
 from auditor.ecosystems.node.aliases import Aliases
+from auditor.ecosystems.node.assumptions import assumptions
 from auditor.ecosystems.node.projects import Package
 from auditor.ecosystems.node.provided import is_provided
 from auditor.ecosystems.sources import in_reading_order, nearest, scripts_for, standing_without_manifest
@@ -38,7 +40,7 @@ _LONGEST_WRITTEN_LINE = 5000
 _ADD = {"npm": "npm install", "pnpm": "pnpm add", "yarn": "yarn add", "bun": "bun add", "deno": "deno add --npm"}
 
 
-def loose_imports(repository: Repository, packages: Mapping[str, Package | None]) -> Iterator[Fact]:
+def read_sources(repository: Repository, packages: Mapping[str, Package | None]) -> Iterator[Fact]:
     files = in_reading_order(
         repository, [*repository.matching(_SOURCE.fullmatch), *scripts_for(repository, "node|tsx|bun")]
     )
@@ -54,6 +56,7 @@ def loose_imports(repository: Repository, packages: Mapping[str, Package | None]
         elif package := packages[directory]:
             yield from scanner.scan(path, package)
     yield from scanner.notes.values()
+    yield from scanner.assumed
     if orphaned and (above := repository.above("package.json".__eq__)):
         yield NotChecked(
             orphaned[0].span, "Its manifest lies above the audited folder. Audit from there.", f"`{above}`"
@@ -74,6 +77,7 @@ class _Scanner:
         self._own_names = {package.project.name for package in packages.values() if package}
         self._reported: set[tuple[str | None, str]] = set()
         self.notes: dict[str, NotChecked] = {}
+        self.assumed: list[Fact] = []
 
     def scan(self, path: str, package: Package | None) -> list[LooseImport]:
         return self._repository.scan(path, partial(self._scan, package)) or []
@@ -82,6 +86,8 @@ class _Scanner:
         text = lexer.script_blocks(source.text) if source.path.endswith((".vue", ".svelte")) else source.text
         directory = package.project.directory if package else None
         declared = package.declared if package else frozenset()
+        if is_judged(self._repository, source.path) and (assumed := list(assumptions(self._repository, source, text))):
+            self.assumed += [] if _is_bundled(text) else assumed
         names = {}
         for found in lexer.look_alikes(text):
             name = match[1] if (match := _PACKAGE.fullmatch(found.specifier)) else ""

@@ -48,8 +48,8 @@ def look_alikes(text: str) -> Iterator[Import]:
 def confirm(text: str, candidates: list[Import]) -> list[Import]:
     """Those that are code."""
     by_offset = {each.offset: each for each in candidates}
-    strings = _string_starts(text, max(by_offset, default=-1), braces=None)
-    found = (by_offset[offset] for offset in strings if offset in by_offset)
+    stretches = _stretches(text, max(by_offset, default=-1), braces=None)
+    found = (by_offset[end] for _, end in stretches if end in by_offset)
     return [each for each in found if not text.startswith("from", each.keyword) or _clause(text, each)]
 
 
@@ -65,12 +65,27 @@ def is_in_try(text: str, found: Import) -> bool:
     """Whether a failure to load it is caught."""
     if re.match(r"\s*\)\s*\.catch\b", text[found.offset + len(found.specifier) + 2 :][:40]):
         return True
-    if "try" not in text or text.startswith("from", found.keyword):
-        return False
+    return not text.startswith("from", found.keyword) and is_caught(text, found.offset)
+
+
+def is_caught(text: str, offset: int) -> bool:
+    """Whether it stands in a `try` block."""
     braces: list[int] = []
-    for _ in _string_starts(text, found.offset, braces):
+    for _ in _stretches(text, offset, braces) if "try" in text else ():
         pass
     return any(re.search(r"\btry\s*\Z", text[max(start - 20, 0) : start]) for start in braces)
+
+
+def in_code(text: str, offsets: list[int]) -> set[int]:
+    """Those that are in no string, comment, template or regular expression."""
+    waiting, found = sorted(offsets, reverse=True), set()
+    for start, end in _stretches(text, max(offsets, default=-1), braces=None):
+        while waiting and waiting[-1] < end:
+            offset = waiting.pop()
+            comments = _LINE_COMMENT.finditer(text, start, end)
+            if offset >= start and not any(each.start() <= offset < each.end() for each in comments):
+                found.add(offset)
+    return found
 
 
 def script_blocks(text: str) -> str:
@@ -97,14 +112,17 @@ def _clause(text: str, found: Import) -> re.Match[str] | None:
     return None
 
 
-def _string_starts(text: str, last: int, braces: list[int] | None) -> Iterator[int]:
-    """The offset of each string in code, up to `last`. Given a list, it keeps the open braces there."""
+def _stretches(text: str, last: int, braces: list[int] | None) -> Iterator[tuple[int, int]]:
+    """Each stretch of plain code and comments that starts by `last`. Given a list, it keeps the open braces there."""
     tracks_all, open_braces = braces is not None, braces if braces is not None else []
     at = 0
-    while (at := _end_of(_PLAIN_TO_BRACE if open_braces or tracks_all else _PLAIN, text, at)) <= last:
+    while at <= last:
+        start, at = at, _end_of(_PLAIN_TO_BRACE if open_braces or tracks_all else _PLAIN, text, at)
+        yield start, at
+        if at > last:
+            return
         character = text[at]
         if character in "\"'":
-            yield at
             at = max(_end_of(_STRING, text, at), at + 1)
         elif character == "/":
             before = text[max(at - 40, 0) : at].rstrip()

@@ -4,25 +4,35 @@ A folder of the repository that a lock installs is listed too, under `FOLDER` an
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
-from auditor.ecosystems.locking import LockFormat, Packages, by_name
+from auditor.ecosystems.locking import Contents, LockFormat, by_name
+from auditor.ecosystems.node.manifests import INSTALLED_FIELDS
+from auditor.model import paths
+from auditor.model.packages import LockKind, Request
 from auditor.model.spans import Source
 from auditor.syntax.errors import MalformedError, refuse_conflict_markers
 from auditor.syntax.json import parse_json, parse_jsonc
+from auditor.syntax.nodes import Node
 from auditor.syntax.yaml import parse_yaml
 
 FOLDER = "./"
+EVERY_PROJECT = "*"
+"""Yarn 1 records requests without saying whose they are."""
 
 _NAME_AT = re.compile(r"(@?[^@]+)@(.*)")
 _PNPM_KEY = re.compile(r"/?((?:@[^/]+/)?[^/@]+)[@/](.*)")
 _YARN_ENTRY = re.compile(r"^([^\s#][^\n]*):[ \t]*\n((?:[ \t]+[^\n]*\n?)*+)", re.MULTILINE)
 _YARN_VERSION = re.compile(r'^  "?version"?:? "?([^"\n]+)', re.MULTILINE)
 _YARN_STRAY = re.compile(r"^[^\s#](?![^\n]*:[ \t]*$)", re.MULTILINE)
+_BERRY_WORKSPACE = re.compile(r'^  resolution: "@?[^@"]+@workspace:([^"]+)"', re.MULTILINE)
+_BERRY_DEPENDENCIES = re.compile(r"^  dependencies:\n((?:    .*\n)+)", re.MULTILINE)
+_BERRY_REQUEST = re.compile(r'^    "?([^":]+)"?: "?([^"\n]*)', re.MULTILINE)
 _LOCAL_PROTOCOL = re.compile(r"(?:workspace|file|portal):(?:\./)?([^:#]+)")
 
 
-def _npm(source: Source) -> Packages:
+def _npm(source: Source) -> Contents:
     root = parse_json(source)
 
     def entries() -> Iterator[tuple[str, str]]:
@@ -32,27 +42,53 @@ def _npm(source: Source) -> Packages:
         for holder in () if root["packages"] else root.walk():
             yield from ((name, entry["version"].text) for name, entry in holder["dependencies"].items())
 
-    return by_name(entries())
+    installed = root["packages"]
+    folders = [key for key in installed.keys() if "node_modules/" not in key]
+    return by_name(entries(), {folder: _installed_for(folder, installed.value) for folder in folders})
 
 
-def _yarn(source: Source) -> Packages:
+def _installed_for(folder: str, installed: dict[str, object]) -> dict[str, Request]:
+    """What Node finds from a folder. npm accepts any version of it that the manifest's range admits."""
+    found = {}
+    for above in reversed(list(paths.upwards(folder))):
+        prefix = paths.join(above, "node_modules") + "/"
+        for key, entry in installed.items():
+            if key.startswith(prefix) and isinstance(entry, dict):
+                found[key[len(prefix) :]] = Request(version=str(entry.get("version", "")))
+    return found
+
+
+def _requests(project: Node) -> dict[str, Request]:
+    """One project of a pnpm or Bun lock."""
+    tables = [project["specifiers"]] if project["specifiers"] else [project[field] for field in INSTALLED_FIELDS]
+    return {
+        name: Request((entry.text or entry["specifier"].text,)) for table in tables for name, entry in table.items()
+    }
+
+
+def _yarn(source: Source) -> Contents:
     """Yarn 1's own format and Berry's YAML have the same shape, line by line."""
     refuse_conflict_markers(source)
     if stray := _YARN_STRAY.search(source.text):
         raise MalformedError("a line is not an entry of a Yarn lock", source.position(stray.start())[0])
 
-    def entries() -> Iterator[tuple[str, str]]:
-        for keys, body in _YARN_ENTRY.findall(source.text):
-            version = _YARN_VERSION.search(body)
-            for key in filter(None, (_NAME_AT.fullmatch(key.strip(' "')) for key in keys.split(","))):
-                yield key[1], version[1] if version else ""
-                if local := _LOCAL_PROTOCOL.match(key[2]):
-                    yield FOLDER + local[1], ""
+    pairs, ranges = [], defaultdict(list)
+    requests: dict[str, dict[str, Request]] = {}
+    for keys, body in _YARN_ENTRY.findall(source.text):
+        version = _YARN_VERSION.search(body)
+        for key in filter(None, (_NAME_AT.fullmatch(key.strip(' "')) for key in keys.split(","))):
+            pairs.append((key[1], version[1] if version else ""))
+            ranges[key[1]].append(key[2])
+            if local := _LOCAL_PROTOCOL.match(key[2]):
+                pairs.append((FOLDER + local[1], ""))
+        if workspace := _BERRY_WORKSPACE.search(body):
+            listed = _BERRY_REQUEST.findall("".join(_BERRY_DEPENDENCIES.findall(body)))
+            requests[paths.join(workspace[1])] = {name: Request((spec,)) for name, spec in listed}
+    requests[EVERY_PROJECT] = {name: Request(tuple(specs)) for name, specs in ranges.items()}
+    return by_name(pairs, requests)
 
-    return by_name(entries())
 
-
-def _pnpm(source: Source) -> Packages:
+def _pnpm(source: Source) -> Contents:
     # Both `packages` and `snapshots` list every package, and reading one of them halves the work.
     head, marker, tail = source.text.rpartition("\nsnapshots:")
     refuse_conflict_markers(source)
@@ -61,28 +97,32 @@ def _pnpm(source: Source) -> Packages:
         raise MalformedError("it has no `lockfileVersion`")
     keys = filter(None, map(_PNPM_KEY.fullmatch, root["packages"].keys()))
     folders = [(FOLDER + folder, "") for folder in root["importers"].keys()]
-    return by_name([*((key[1], re.split(r"[(_]", key[2])[0]) for key in keys), *folders])
+    projects = root["importers"].items() if root["importers"] else [("", root)]
+    requests = {paths.join(folder): _requests(project) for folder, project in projects}
+    return by_name([*((key[1], re.split(r"[(_]", key[2])[0]) for key in keys), *folders], requests)
 
 
-def _bun(source: Source) -> Packages:
+def _bun(source: Source) -> Contents:
     root = parse_jsonc(source)
     resolved = (_NAME_AT.fullmatch(first) for entry in root["packages"].values() for first in entry.texts()[:1])
     folders = [(FOLDER + folder, "") for folder in root["workspaces"].keys()]
-    return by_name([*((match[1], match[2]) for match in resolved if match), *folders])
+    requests = {folder: _requests(project) for folder, project in root["workspaces"].items()}
+    return by_name([*((match[1], match[2]) for match in resolved if match), *folders], requests)
 
 
-def _deno(source: Source) -> Packages:
+def _deno(source: Source) -> Contents:
     root = parse_json(source)
     keys = filter(None, map(_NAME_AT.fullmatch, (root["npm"] or root["packages"]["npm"]).keys()))
     return by_name((key[1], key[2].partition("_")[0]) for key in keys)
 
 
+_NPM_HASHES = ('"integrity"', "npm update --package-lock-only")
 FORMATS = (
-    LockFormat("pnpm-lock.yaml", "pnpm", _pnpm),
-    LockFormat("yarn.lock", "yarn", _yarn),
-    LockFormat("bun.lock", "bun", _bun),
-    LockFormat("npm-shrinkwrap.json", "npm", _npm),
-    LockFormat("package-lock.json", "npm", _npm),
-    LockFormat("deno.lock", "deno", _deno),
+    LockFormat("pnpm-lock.yaml", "pnpm", _pnpm, "integrity:", "pnpm install --fix-lockfile"),
+    LockFormat("yarn.lock", "yarn", _yarn, r'integrity"? |checksum:|#[0-9a-f]{40}', "yarn install --force"),
+    LockFormat("bun.lock", "bun", _bun, r'"sha\d+-', "bun install --force"),
+    LockFormat("npm-shrinkwrap.json", "npm", _npm, *_NPM_HASHES),
+    LockFormat("package-lock.json", "npm", _npm, *_NPM_HASHES),
+    LockFormat("deno.lock", "deno", _deno, kind=LockKind.COMPANION),
 )
 BINARY_LOCK = "bun.lockb"

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Container, Iterator
+from dataclasses import replace
 
-from auditor.model.facts import Pin
+from auditor.model.facts import Pin, Site
 from auditor.model.packages import Dependency
+from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.syntax.nodes import Node
+from auditor.syntax.ranges import Notation
 from auditor.syntax.revisions import revision_pin
+from auditor.syntax.runtimes import selection, supported
 
 INSTALLED_FIELDS = {"dependencies": "", "devDependencies": "dev", "optionalDependencies": "optional"}
 _DECLARING_FIELDS = (*INSTALLED_FIELDS, "peerDependencies", "peerDependenciesMeta")
@@ -38,11 +42,12 @@ def dependencies(root: Node, neighbours: Container[str]) -> Iterator[Dependency]
             # A package of native code lists its own builds, one for each platform.
             is_own_build = group == "optional" and (name.startswith(own_prefixes) or entry.text == root["version"].text)
             if not name.startswith("//"):
-                pin = Pin.LOCAL if name in neighbours or is_own_build else _pin(entry.text)
-                yield Dependency(name, entry.text, pin, entry.key_span, group)
+                pin = Pin.LOCAL if name in neighbours or is_own_build else spec_pin(entry.text)
+                is_from_source = pin is not Pin.LOCAL and bool(_GIT.match(entry.text) or "://" in entry.text)
+                yield Dependency(name, entry.text, pin, entry.key_span, group, group == "optional", is_from_source)
 
 
-def _pin(spec: str) -> Pin:
+def spec_pin(spec: str) -> Pin:
     if spec.startswith(("workspace:", "file:", "link:", "portal:", ".", "/")):
         return Pin.LOCAL
     if spec.startswith("npm:"):
@@ -52,3 +57,12 @@ def _pin(spec: str) -> Pin:
     if spec in ("", "*", "x", "latest") or "://" in spec:
         return Pin.NONE
     return Pin.EXACT if _EXACT.fullmatch(spec) else Pin.RANGE
+
+
+def runtime_claims(root: Node) -> Iterator[RuntimeClaim]:
+    for_developers = [each["version"] for each in root["devEngines"]["runtime"].each() if each["name"].text == "node"]
+    for node in (each for each in (root["engines"]["node"], *for_developers) if each.text):
+        # Hosts and version managers select by it, so an exact version is more than a range.
+        selects = _EXACT.fullmatch(node.text)
+        yield from (replace(each, floats=not selects) for each in supported("node", node.text, node.span, Notation.NPM))
+    yield from (selection("node", each.text, Claim.PIN, Site(each.span)) for each in root["volta"]["node"].each())

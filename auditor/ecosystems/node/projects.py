@@ -15,8 +15,8 @@ from auditor.repository.files import Repository
 from auditor.syntax.json import parse_json
 from auditor.syntax.nodes import Node
 
-_LOCK_NAMES = frozenset((BINARY_LOCK, *(each.name for each in FORMATS)))
-_REMEDIES = {
+LOCK_NAMES = frozenset((BINARY_LOCK, *(each.name for each in FORMATS)))
+LOCK_COMMANDS = {
     "npm": ("npm install --package-lock-only", "package-lock.json"),
     "pnpm": ("pnpm install --lockfile-only", "pnpm-lock.yaml"),
     "yarn": ("yarn install", "yarn.lock"),
@@ -71,9 +71,10 @@ class _Reader:
             locks,
             doubt="The manifest of a workspace that may hold it could not be read." * is_in_doubt,
         )
-        manifest = advised(self._repository, manifest, self._remedy(tool, chain[-1], root), _LOCK_NAMES)
+        manifest = advised(self._repository, manifest, self._remedy(tool, chain[-1], root), LOCK_NAMES)
         workspace = paths.join(chain[-1], "package.json") if len(chain) > 1 else None
-        project = Project("node", directory, (manifest,), root["name"].text, workspace)
+        others, needs_node = frozenset(root["peerDependencies"].keys()), tool not in ("bun", "deno")
+        project = Project("node", directory, (manifest,), root["name"].text, workspace, others, needs_node)
         stands_alone = manifest.needs_lock and self._repository.folder_placement(directory).scope is Scope.PRODUCTION
         lenders = chain if stands_alone and len(chain) == 1 else [*chain, *paths.upwards(directory)]
         declared = {
@@ -107,14 +108,18 @@ class _Reader:
             named = root["packageManager"].text.partition("@")[0] if root else ""
             implied = [tool for name, tool in _TOOL_FILES.items() if name in self._repository.children(folder)]
             if tool := next(
-                (each for each in (named, *implied, *(lock.tool for lock in self._locks(folder))) if each in _REMEDIES),
+                (
+                    each
+                    for each in (named, *implied, *(lock.tool for lock in self._locks(folder)))
+                    if each in LOCK_COMMANDS
+                ),
                 "",
             ):
                 return tool
         return "npm"
 
     def _remedy(self, tool: str, directory: str, root: Node) -> Remedy:
-        command, lock_name = _REMEDIES.get(tool, _REMEDIES["npm"])
+        command, lock_name = LOCK_COMMANDS.get(tool, LOCK_COMMANDS["npm"])
         if _LOCK_TURNED_OFF.search(self._repository.text(paths.join(directory, ".npmrc"))):
             command = f"npm config delete package-lock lockfile --location=project && {command}"
         return Remedy(command, lock_name, directory, manifests.is_library(root))

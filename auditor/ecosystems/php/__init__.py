@@ -1,6 +1,7 @@
 """Composer."""
 
 from auditor.ecosystems.contract import Ecosystem
+from auditor.ecosystems.php.installs import interpret
 from auditor.ecosystems.php.projects import read
 
-PHP = Ecosystem("composer.json".__eq__, read)
+PHP = Ecosystem("php", "composer.json".__eq__, read, {"composer": interpret}, ("composer.lock",))

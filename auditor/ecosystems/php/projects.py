@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from auditor.ecosystems.locking import LockFormat, Packages, Remedy, advised, by_name, is_listed, locks_in
+from auditor.ecosystems.locking import Contents, LockFormat, Remedy, advised, by_name, is_listed, locks_in
 from auditor.ecosystems.sources import unread_code
+from auditor.ecosystems.staleness import Comparison
 from auditor.model import paths
 from auditor.model.facts import Fact, Pin
 from auditor.model.packages import Dependency, Manifest, Project
@@ -12,14 +13,18 @@ from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.json import parse_json
 from auditor.syntax.nodes import Node
+from auditor.syntax.ranges import Notation, admits
 
 _EXACT = re.compile(r"=?v?\d+\.\d+\.\d+[\w.+-]*")
 
 
-def _parse_lock(source: Source) -> Packages:
+def _parse_lock(source: Source) -> Contents:
     root = parse_json(source)
     entries = [*root["packages"].each(), *root["packages-dev"].each()]
-    return by_name((each["name"].text.lower(), each["version"].text.removeprefix("v")) for each in entries)
+    provided = [(name.lower(), "") for each in entries for key in ("replace", "provide") for name in each[key].keys()]
+    return by_name(
+        [*((each["name"].text.lower(), each["version"].text.removeprefix("v")) for each in entries), *provided]
+    )
 
 
 _LOCK = LockFormat("composer.lock", "composer", _parse_lock)
@@ -30,6 +35,11 @@ def read(repository: Repository) -> Iterator[Fact]:
     packages = {paths.parent(path): root for path in files if (root := repository.load(path, parse_json))}
     projects = [_project(repository, directory, packages) for directory in packages]
     yield from projects
+    for project in (each for each in projects if not each.workspace):
+        manifest, package = project.manifests[0], packages[project.directory]
+        for lock in manifest.locks:
+            comparison = Comparison(manifest, lock, "composer update --minimal-changes --no-install", _admits)
+            yield from comparison.disagreements([*package["replace"].keys(), *package["provide"].keys()])
     yield from unread_code(repository, "PHP", ".php", projects)
 
 
@@ -38,7 +48,9 @@ def _project(repository: Repository, directory: str, packages: dict[str, Node]) 
     name = package["name"].text.lower()
     root = directory if locks_in(repository, directory, [_LOCK]) else _installer_of(directory, name, packages)
     dependencies = tuple(
-        Dependency(key.lower(), entry.text, _pin(entry.text), entry.key_span, group)
+        Dependency(
+            key.lower(), entry.text, _pin(entry.text), entry.key_span, group, False, entry.text.startswith("dev-")
+        )
         for table, group in (("require", ""), ("require-dev", "dev"))
         for key, entry in package[table].items()
         # `php`, `ext-*` and the like describe the platform, and are never locked.
@@ -63,6 +75,10 @@ def _installer_of(directory: str, name: str, packages: dict[str, Node]) -> str:
         ):
             return root
     return directory
+
+
+def _admits(spec: str, version: str) -> bool:
+    return "dev" in version or admits(spec, version, Notation.COMPOSER)
 
 
 def _pin(spec: str) -> Pin:

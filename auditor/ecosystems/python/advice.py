@@ -25,6 +25,10 @@ _ADD = {
 _COMPILE = "uv pip compile --universal --generate-hashes"
 
 
+def lock_command(tool: str) -> str:
+    return "conda-lock lock" if tool == "conda-lock" else _LOCK.get(tool, ("",))[0]
+
+
 def lock_remedy(declaration: Declaration, root: str, has_project_table: bool) -> Remedy:
     """`root` is the folder of its workspace, or else its own."""
     folder, name = paths.parent(declaration.path), paths.basename(declaration.path)

@@ -1,9 +1,16 @@
 """Conda environment files."""
 
+import re
+from collections.abc import Iterable
+
 from auditor.ecosystems.python.declaration import Declaration, Kind
 from auditor.ecosystems.python.requirement import parse_conda_spec
 from auditor.ecosystems.python.requirements_file import add_lines
+from auditor.model.facts import Site
+from auditor.model.packages import Dependency
+from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.spans import Source, Span
+from auditor.syntax.runtimes import runtime_named, selection
 from auditor.syntax.yaml import parse_yaml
 
 
@@ -17,5 +24,16 @@ def parse_environment(source: Source) -> Declaration | None:
     declaration.dependencies += filter(None, (parse_conda_spec(entry.text, entry.span) for entry in entries))
     if "channels" not in root and declaration.names.isdisjoint(("python", "pip")) and "environment" not in source.path:
         return None
+    declaration.runtimes = conda_runtimes(declaration.dependencies)
     add_lines(declaration, ((line.text, line.span) for entry in entries for line in entry["pip"].each()))
     return declaration
+
+
+def conda_runtimes(dependencies: Iterable[Dependency]) -> list[RuntimeClaim]:
+    return [
+        selection(
+            runtime, re.sub(r"^=+\s*|(?<=\d)[= ]\w.*", "", each.spec).replace(",", " "), Claim.PIN, Site(each.span)
+        )
+        for each in dependencies
+        if (runtime := runtime_named(each.name)) and each.spec and not each.group
+    ]

@@ -1,13 +1,15 @@
 """Which locks cover a Python manifest."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from auditor.ecosystems.locking import hash_advice
 from auditor.ecosystems.python.declaration import Declaration, Kind
-from auditor.ecosystems.python.locks import is_made_from, pins_of
+from auditor.ecosystems.python.locks import LIST_HASH, is_made_from, pins_of
 from auditor.model.facts import Pin
-from auditor.model.packages import Dependency, Lock
+from auditor.model.packages import Dependency, Lock, LockKind
 from auditor.repository.files import Repository
 
 # A conda file that lists only these exists to run pip.
@@ -37,8 +39,8 @@ def is_pinned_list(declaration: Declaration) -> bool:
     return is_list and bool(wanted(declaration)) and not _loose(declaration)
 
 
-def compiled_from(declaration: Declaration) -> str:
-    return declaration.path.rpartition(".")[0] + ".in"
+def compiled_from(output: Declaration | Lock) -> str:
+    return output.path.rpartition(".")[0] + ".in"
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,15 @@ class Coverage:
     declarations: Mapping[str, Declaration]
 
     def as_lock(self, declaration: Declaration) -> Lock:
-        packages = None if declaration.is_partial else pins_of(declaration)
-        tool = "conda" if declaration.kind is Kind.CONDA else "pip"
-        # A list that is its own lock is as committed as the manifest is.
-        return Lock(declaration.path, tool, packages, self.repository.is_committed(declaration.path))
+        path, is_conda = declaration.path, declaration.kind is Kind.CONDA
+        packages = None if declaration.is_partial else pins_of(declaration).packages
+        is_for_pip = packages and not is_conda and not self.repository.contains(path, r"^@EXPLICIT|^[\w.-]+=[^=]")
+        advice = None
+        if is_for_pip and not self.repository.contains(path, LIST_HASH):
+            source = compiled_from(declaration) if compiled_from(declaration) in self.declarations else path
+            advice = hash_advice("", shlex.join(["uv", "pip", "compile", "--generate-hashes", source, "-o", path]))
+        is_committed = self.repository.is_committed(path)
+        return Lock(path, "conda" if is_conda else "pip", packages, is_committed, LockKind.LIST, hash_advice=advice)
 
     def locks_of(
         self, declaration: Declaration, tool_locks: Iterable[Lock], lists: Iterable[Declaration]

@@ -5,6 +5,7 @@ from enum import IntEnum, auto
 
 from auditor.model.facts import Pin
 from auditor.model.packages import Dependency
+from auditor.model.runtimes import RuntimeClaim
 from auditor.model.spans import Span
 
 
@@ -37,6 +38,9 @@ class Declaration:
     import_roots: list[str] = field(default_factory=list)
     members: list[str] = field(default_factory=list)
     """The globs of a workspace."""
+    runtimes: list[RuntimeClaim] = field(default_factory=list)
+    overridden: set[str] = field(default_factory=set)
+    """Packages whose versions a setting forces, whatever the requirements say."""
     is_compiled: bool = False
     is_partial: bool = False
     """Some of what it declares could not be read."""

@@ -1,6 +1,10 @@
-"""Whether code can do without an import. Works from indentation, so it reads every version of Python."""
+"""What surrounds a piece of code, and whether the program can do without it.
+
+It works from indentation, so it reads every version of Python.
+"""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -29,6 +33,9 @@ _SKIPPING_DECORATOR = re.compile(r"^\s*@[\w.]*(?:require|skip|needs_)", re.MULTI
 class Guards:
     def __init__(self, text: str) -> None:
         self._text = text
+        self._edges: list[int] = []
+        """Where each string and comment starts and ends, as far as `_scanned`."""
+        self._scanned = 0
 
     def is_optional(self, found: Import) -> bool:
         top = found.module.partition(".")[0]
@@ -37,6 +44,28 @@ class Guards:
         if self._text.startswith(("import ", "from "), found.offset):
             return False
         return any(self._guards(start, found.offset) for start in self._enclosing(found.offset))
+
+    def is_code(self, offset: int) -> bool:
+        """Not inside a string or a comment."""
+        while self._scanned <= offset and (match := _STRING_OR_COMMENT.search(self._text, self._scanned)):
+            self._edges += match.span()
+            self._scanned = match.end()
+        return bisect_right(self._edges, offset) % 2 == 0
+
+    def is_conditional(self, offset: int) -> bool:
+        """Whether it runs only on some condition, or may fail without harm."""
+        start = self._text.rfind("\n", 0, offset) + 1
+        headers = (self._line(each)[1] for each in self._enclosing(start))
+        is_branch = any(re.match(r"(?:try|except|else|elif|if(?! __name__))\b", header) for header in headers)
+        return is_branch or re.search(r"\sif\s", self._line(start)[1]) is not None
+
+    def catches_missing_file(self, offset: int) -> bool:
+        """Whether code goes on when a program is absent."""
+        blocks = self._enclosing(self._text.rfind("\n", 0, offset) + 1)
+        clauses = (
+            each for start in blocks if self._header(start).startswith("try") for each in self._later_clauses(start)
+        )
+        return any(re.search(r"except\s*:|\b(?:FileNotFoundError|OSError|Exception)\b", clause) for clause in clauses)
 
     @cached_property
     def _probed(self) -> set[str]:

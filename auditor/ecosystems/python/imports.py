@@ -1,13 +1,15 @@
-"""Imports of distributions that no manifest declares."""
+"""Reads Python code for imports of distributions that no manifest declares, and for what else it assumes."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
+from auditor.ecosystems.assumed import is_judged
 from auditor.ecosystems.locking import advised
 from auditor.ecosystems.python import names
 from auditor.ecosystems.python.advice import add_advice, first_manifest_advice, lock_remedy
+from auditor.ecosystems.python.assumptions import Assumptions
 from auditor.ecosystems.python.declaration import Declaration
 from auditor.ecosystems.python.first_party import FirstParty
 from auditor.ecosystems.python.guards import Guards
@@ -68,7 +70,7 @@ class _Tally:
     imported: set[str] = field(default_factory=set)
 
 
-def loose_imports(repository: Repository, environments: Mapping[str, Environment]) -> Iterator[Fact]:
+def read_sources(repository: Repository, environments: Mapping[str, Environment]) -> Iterator[Fact]:
     sources = repository.matching(lambda name: name.endswith((".py", ".pyw", ".ipynb")))
     files = in_reading_order(repository, [*sources, *scripts_for(repository, "python|uv run")])
     homes = {path: nearest(path, environments) for path in files}
@@ -79,7 +81,7 @@ def loose_imports(repository: Repository, environments: Mapping[str, Environment
     scanner = _Scanner(repository, environments)
     for path, home in homes.items():
         repository.scan(path, partial(scanner.scan, tallies[home]))
-    yield from scanner.script_projects
+    yield from scanner.facts
     for tally in (*tallies.values(), *scanner.script_tallies):
         if tally.reach.target is not None:
             yield from _undeclared(repository, tally, tally.reach.target)
@@ -94,7 +96,7 @@ class _Scanner:
         packages = [directory for directory, each in environments.items() if each.project.name]
         self._first_party = FirstParty(repository, [*roots, *packages])
         self._own_names = names.spellings(normalise(each.project.name) for each in environments.values())
-        self.script_projects: list[Project] = []
+        self.facts: list[Fact] = []
         self.script_tallies: list[_Tally] = []
 
     def scan(self, tally: _Tally, source: Source) -> None:
@@ -117,7 +119,7 @@ class _Scanner:
         locks = [read_tool_lock(repository, source.path + ".lock")] if repository.has(source.path + ".lock") else []
         manifest = Manifest(declaration.span, tuple(declaration.dependencies), tuple(locks), Role.SCRIPT)
         manifest = advised(repository, manifest, lock_remedy(declaration, folder, False))
-        self.script_projects.append(Project("python", folder, (manifest,)))
+        self.facts.append(Project("python", folder, (manifest,)))
         declared = declaration.names | declaration.hints
         self.script_tallies.append(
             _Tally(Reach(declaration, "", frozenset(declared), names.spellings(declared), locks))
@@ -128,6 +130,8 @@ class _Scanner:
         self, tally: _Tally, source: Source, piece: Code, exempt: set[str], installed: frozenset[str]
     ) -> None:
         guards = Guards(piece.text)
+        if is_judged(self._repository, source.path):
+            self.facts += Assumptions(self._repository, piece, guards).facts()
         for found in find_imports(piece.text):
             top = found.module.partition(".")[0]
             if top in names.standard_modules() or top in exempt or normalise(top) in self._own_names:

@@ -25,7 +25,7 @@ class Code:
 
 def whole_file(source: Source) -> Code:
     def locate(offset: int) -> Span:
-        line = source.text[offset:].partition("\n")[0]
+        line = source.text[offset : offset + 1000].partition("\n")[0]
         return source.span(offset + len(line) - len(line.lstrip()), offset + len(line))
 
     return Code(source.text, locate)

@@ -96,7 +96,10 @@ class _Grouping:
         name = next((each.name for each in declarations if each.name), "")
         workspace = paths.join(root, "pyproject.toml") if root != directory else None
         locks = [*tool_locks, *(self._coverage.as_lock(each) for each in lists if is_pinned_list(each))]
-        environment = Environment(Project("python", directory, manifests, name, workspace), declarations, locks, root)
+        hints = frozenset(hint for each in declarations for hint in each.hints)
+        environment = Environment(
+            Project("python", directory, manifests, name, workspace, hints), declarations, locks, root
+        )
         self._gather_names(environment)
         return environment
 

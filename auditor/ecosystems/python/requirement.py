@@ -29,7 +29,7 @@ def parse_requirement(text: str, span: Span, group: str = "") -> Dependency | No
     """None if it is not a requirement."""
     if plain := _PLAIN.fullmatch(text.strip()):
         spec = re.sub(r"\s+", "", plain[2])
-        return Dependency(normalise(plain[1]), spec, _version_pin(spec), span, group)
+        return Dependency(normalise(plain[1]), spec, _version_pin(spec), span, group, is_conditional=";" in text)
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:
@@ -39,7 +39,7 @@ def parse_requirement(text: str, span: Span, group: str = "") -> Dependency | No
     if requirement.url:
         return from_location(requirement.url, span, group, requirement.name)
     spec = str(requirement.specifier)
-    return Dependency(normalise(requirement.name), spec, _version_pin(spec), span, group)
+    return Dependency(normalise(requirement.name), spec, _version_pin(spec), span, group, bool(requirement.marker))
 
 
 def _version_pin(spec: str) -> Pin:
@@ -64,7 +64,7 @@ def from_location(location: str, span: Span, group: str = "", name: str = "") ->
         pin = Pin.LOCAL
     else:
         pin = Pin.DIGEST if "sha256=" in fragment else Pin.COMMIT if _COMMIT_IN_PATH.search(address) else Pin.TAG
-    return Dependency(normalise(name), location, pin, span, group)
+    return Dependency(normalise(name), location, pin, span, group, is_from_source=pin is not Pin.LOCAL)
 
 
 def from_table(name: str, entry: Node, group: str, *, bare_is_exact: bool = False) -> Dependency:
@@ -82,7 +82,8 @@ def from_table(name: str, entry: Node, group: str, *, bare_is_exact: bool = Fals
         pin = Pin.NONE
     else:
         pin = _version_pin("==" + version if bare_is_exact and version[0].isdigit() else version.replace(" ", ""))
-    return Dependency(normalise(name), version, pin, entry.key_span, group)
+    is_conditional = entry.is_list or any(key in spec for key in ("markers", "python", "platform", "sys_platform"))
+    return Dependency(normalise(name), version, pin, entry.key_span, group, is_conditional, bool(spec["git"]))
 
 
 def parse_conda_spec(text: str, span: Span) -> Dependency | None:

@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from auditor.ecosystems.python.conda import conda_runtimes
 from auditor.ecosystems.python.declaration import Declaration, Kind
 from auditor.ecosystems.python.requirement import from_location, from_table, normalise, parse_requirement
 from auditor.model import paths
-from auditor.model.facts import Pin
+from auditor.model.facts import Pin, Site
 from auditor.model.packages import Dependency
 from auditor.model.prose import code
+from auditor.model.runtimes import Claim
 from auditor.model.spans import Source, Span
 from auditor.syntax.errors import MalformedError
 from auditor.syntax.nodes import Node
+from auditor.syntax.ranges import Notation
 from auditor.syntax.revisions import revision_pin
+from auditor.syntax.runtimes import selection, supported
 from auditor.syntax.toml import parse_toml
 
 _SCRIPT_BLOCK = re.compile(r"^# /// script$\n((?:^#(?: .*)?$\n)+?)^# ///$", re.MULTILINE)
@@ -47,6 +51,11 @@ def parse_pyproject(source: Source) -> Declaration:
     locations = [each.spec for each in declaration.dependencies if each.pin is Pin.LOCAL]
     declaration.folders = [paths.join(folder, re.sub(r"^.*(?:\}|file:)/*|#.*", "", each)) for each in locations]
     _add_dynamic(declaration, root)
+    for node in (project["requires-python"], poetry["dependencies"]["python"]):
+        declaration.runtimes += supported("python", node.text, node.span, Notation.PYTHON) if node.text else ()
+    declaration.runtimes += conda_runtimes(_pixi_tables(tool["pixi"]))
+    forced = [*tool["uv"]["override-dependencies"].texts(), *tool["pdm"]["resolution"]["overrides"].keys()]
+    declaration.overridden = {normalise(re.split(r"[^\w.-]", text)[0]) for text in forced}
     return declaration
 
 
@@ -105,7 +114,9 @@ def _with_source(dependency: Dependency, source: Node | None, own_name: str) -> 
         return replace(dependency, pin=Pin.LOCAL, spec=source["path"].text if source else "")
     if source and source["git"]:
         ref = source["rev"].text or source["tag"].text or source["branch"].text
-        return replace(dependency, pin=revision_pin(ref), spec=source["git"].text)
+        return replace(dependency, pin=revision_pin(ref), spec=source["git"].text, is_from_source=True)
+    if source and source["url"]:
+        return replace(dependency, pin=Pin.TAG, spec=source["url"].text, is_from_source=True)
     return dependency
 
 
@@ -150,18 +161,22 @@ def _add_dynamic(declaration: Declaration, root: Node) -> None:
 
 
 def parse_pipfile(source: Source) -> Declaration:
-    tables = [(name, table) for name, table in parse_toml(source).items() if name not in _PIPFILE_SETTINGS]
+    root = parse_toml(source)
+    tables = [(name, table) for name, table in root.items() if name not in _PIPFILE_SETTINGS]
     dependencies = [
         from_table(name, entry, "" if group == "packages" else group.removesuffix("-packages"))
         for group, table in tables
         for name, entry in table.items()
     ]
     folders = [paths.join(paths.parent(source.path), each.spec) for each in dependencies if each.pin is Pin.LOCAL]
-    return Declaration(Kind.PIPFILE, Span(source.path), dependencies, tool="pipenv", folders=folders)
+    python = root["requires"]["python_full_version"] or root["requires"]["python_version"]
+    runtimes = [selection("python", each.text, Claim.PIN, Site(each.span)) for each in python.each()]
+    return Declaration(Kind.PIPFILE, Span(source.path), dependencies, tool="pipenv", folders=folders, runtimes=runtimes)
 
 
 def parse_pixi(source: Source) -> Declaration:
-    return Declaration(Kind.PIXI, Span(source.path), list(_pixi_tables(parse_toml(source))), tool="pixi")
+    dependencies = list(_pixi_tables(parse_toml(source)))
+    return Declaration(Kind.PIXI, Span(source.path), dependencies, tool="pixi", runtimes=conda_runtimes(dependencies))
 
 
 def parse_inline_metadata(source: Source) -> Declaration | None:

@@ -1,6 +1,7 @@
 """Bundler and gems."""
 
 from auditor.ecosystems.contract import Ecosystem
+from auditor.ecosystems.ruby.installs import bundle, gem
 from auditor.ecosystems.ruby.projects import is_manifest, read
 
-RUBY = Ecosystem(is_manifest, read)
+RUBY = Ecosystem("ruby", is_manifest, read, {"gem": gem, "bundle": bundle, "bundler": bundle}, ("Gemfile.lock",))

@@ -1,14 +1,18 @@
 """Gemfiles and gemspecs, read without running them, and `Gemfile.lock`."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from auditor.ecosystems.locking import Packages, by_name
-from auditor.model.facts import Pin
+from auditor.ecosystems.locking import Contents, by_name
+from auditor.model.facts import Pin, Site
 from auditor.model.packages import Dependency
+from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.spans import Source
 from auditor.syntax.errors import MalformedError, refuse_conflict_markers
+from auditor.syntax.ranges import Notation
 from auditor.syntax.revisions import revision_pin
+from auditor.syntax.runtimes import selection, supported
 
 _STRING_OR_COMMENT = re.compile(
     r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|(#[^\n]*|^=begin\b(?s:.*?)(?:^=end|\Z))""", re.MULTILINE
@@ -23,6 +27,9 @@ _OPTION = re.compile(r"""(?:\b(\w+):|:(\w+)\s*=>)\s*["']?([^"',\s]*)""")
 _NAME = re.compile(r"""\.name\s*=\s*["']([\w.-]+)["']""")
 _EVALUATED = re.compile(r"\b(?:eval_gemfile|instance_eval|eval)\b([^\n]*)")
 _SPEC = re.compile(r"^    (\S+) \(([^-)]+)[^)]*\)$", re.MULTILINE)
+_RUBY = re.compile(
+    r"""^[ \t]*(?:ruby[ (]+|\w+\.required_ruby_version\s*=\s*)["']([~<>=\s]*\d[^"']*)["']""", re.MULTILINE
+)
 _SECTION = re.compile(r"^(?:GEM|GIT|PATH|PLATFORMS|DEPENDENCIES)$", re.MULTILINE)
 
 
@@ -32,6 +39,7 @@ class Declared:
     name: str
     evaluates: str
     """The lines that read other files into this one."""
+    runtimes: tuple[RuntimeClaim, ...]
 
 
 def parse_declarations(source: Source) -> Declared:
@@ -42,9 +50,38 @@ def parse_declarations(source: Source) -> Declared:
         options = {new or old: value for new, old, value in _OPTION.findall(match[3])}
         spec = ", ".join(_VERSION.findall(match[3]))
         group = "development" if match[1] == "development_" else options.get("group", "").lstrip(":[")
-        dependencies.append(Dependency(match[2], spec, _pin(spec, options), source.span(*match.span(2)), group))
+        span, is_from_source = source.span(*match.span(2)), "git" in options or "github" in options
+        is_conditional = _is_conditional(text, match, options)
+        dependencies.append(
+            Dependency(match[2], spec, _pin(spec, options), span, group, is_conditional, is_from_source)
+        )
     name = _NAME.search(text)
-    return Declared(tuple(dependencies), name[1] if name else "", " ".join(_EVALUATED.findall(text)))
+    return Declared(
+        tuple(dependencies), name[1] if name else "", " ".join(_EVALUATED.findall(text)), tuple(_runtimes(source, text))
+    )
+
+
+def _is_conditional(text: str, match: re.Match[str], options: dict[str, str]) -> bool:
+    """For some platforms only, or in any block but a group."""
+    if "platform" in options or "platforms" in options or re.search(r"\b(?:if|unless)\b", match[3]):
+        return True
+    start = text.rfind("\n", 0, match.start(2)) + 1
+    indent = len(text[start : match.start(2)]) - len(text[start : match.start(2)].lstrip())
+    for line in reversed(text[max(start - 5000, 0) : start].split("\n")) if indent else ():
+        if line.strip() and (depth := len(line) - len(line.lstrip())) < indent:
+            indent = depth
+            if not re.match(r"\s*(?:group|source|Gem::Specification)\b", line):
+                return True
+    return False
+
+
+def _runtimes(source: Source, text: str) -> Iterator[RuntimeClaim]:
+    for match in _RUBY.finditer(text):
+        span = source.span(*match.span(1))
+        if match[1][0].isdigit():
+            yield selection("ruby", match[1], Claim.PIN, Site(span))
+        else:
+            yield from supported("ruby", match[1], span, Notation.PYTHON)
 
 
 def _pin(spec: str, options: dict[str, str]) -> Pin:
@@ -55,7 +92,7 @@ def _pin(spec: str, options: dict[str, str]) -> Pin:
     return Pin.NONE if not spec else Pin.EXACT if re.fullmatch(r"=?\s*\d[\w.]*", spec) else Pin.RANGE
 
 
-def parse_lock(source: Source) -> Packages:
+def parse_lock(source: Source) -> Contents:
     refuse_conflict_markers(source)
     if not _SECTION.search(source.text):
         raise MalformedError("it has none of the sections of a Bundler lock")

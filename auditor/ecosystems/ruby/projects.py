@@ -1,18 +1,32 @@
 """Ruby projects: a Gemfile, the gemspecs beside it, and the lock that covers them."""
 
 from collections.abc import Iterator
+from functools import partial
 
+from auditor.ecosystems.assumed import native_needs
 from auditor.ecosystems.locking import LockFormat, Remedy, advised, locks_in
+from auditor.ecosystems.registries import registries_in
 from auditor.ecosystems.ruby.formats import Declared, parse_declarations, parse_lock
 from auditor.ecosystems.sources import unread_code
+from auditor.ecosystems.staleness import Comparison
 from auditor.model import paths
 from auditor.model.facts import Fact
 from auditor.model.packages import Manifest, Project
 from auditor.model.spans import Span
 from auditor.repository.files import Repository
+from auditor.syntax.ranges import Notation, admits
 
 _GEMFILES = {"Gemfile": "Gemfile.lock", "gems.rb": "gems.locked"}
-_LOCKS = [LockFormat(name, "bundler", parse_lock) for name in _GEMFILES.values()]
+_LOCKS = [
+    LockFormat(name, "bundler", parse_lock, "^CHECKSUMS", "bundle lock --add-checksums") for name in _GEMFILES.values()
+]
+_NATIVE = {
+    "mysql2": "libmysqlclient default-libmysqlclient-dev mariadb mysql",
+    "rmagick": "imagemagick libmagickwand-dev imagemagick",
+    "mini_magick": "imagemagick imagemagick graphicsmagick",
+    "ruby-vips": "libvips libvips vips",
+    "streamio-ffmpeg": "ffmpeg ffmpeg",
+}
 
 
 def is_manifest(name: str) -> bool:
@@ -28,6 +42,15 @@ def read(repository: Repository) -> Iterator[Fact]:
             folders.setdefault(paths.parent(path), {})[path] = declared
     projects = [_project(repository, directory, folders) for directory in folders]
     yield from projects
+    for project in projects:
+        yield from native_needs(project, _NATIVE)
+        yield from (claim for declared in folders[project.directory].values() for claim in declared.runtimes)
+        gemfile = project.manifests[0]
+        for lock in gemfile.locks if _gemfile(folders[project.directory]) and not project.workspace else ():
+            test = partial(admits, notation=Notation.PYTHON)
+            yield from Comparison(gemfile, lock, "bundle lock", test).disagreements(["bundler"])
+    gemfiles = [path for files in folders.values() for path in files]
+    yield from registries_in(repository, gemfiles, r"""source[ (]+["']([^"']+)""")
     yield from unread_code(repository, "Ruby", ".rb", projects)
 
 

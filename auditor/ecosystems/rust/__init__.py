@@ -1,6 +1,7 @@
 """Cargo."""
 
 from auditor.ecosystems.contract import Ecosystem
+from auditor.ecosystems.rust.installs import interpret
 from auditor.ecosystems.rust.projects import read
 
-RUST = Ecosystem("Cargo.toml".__eq__, read)
+RUST = Ecosystem("rust", "Cargo.toml".__eq__, read, {"cargo": interpret, "cross": interpret}, ("Cargo.lock",))

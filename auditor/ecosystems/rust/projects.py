@@ -2,27 +2,36 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
-from auditor.ecosystems.locking import LockFormat, Packages, Remedy, advised, by_name, is_listed, locks_in
+from auditor.ecosystems.locking import Contents, LockFormat, Remedy, advised, by_name, is_listed, locks_in
 from auditor.ecosystems.sources import unread_code
+from auditor.ecosystems.staleness import Comparison
 from auditor.model import paths
 from auditor.model.facts import Fact, Pin
-from auditor.model.packages import Dependency, Lock, Manifest, Project
+from auditor.model.packages import Dependency, Lock, Manifest, Project, Request
 from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.nodes import Node
+from auditor.syntax.ranges import Notation, admits
 from auditor.syntax.revisions import revision_pin
+from auditor.syntax.runtimes import minimum
 from auditor.syntax.toml import parse_toml
 
 _TABLES = {"dependencies": "", "dev-dependencies": "dev", "build-dependencies": "build"}
 _EXACT = re.compile(r"=\s*\d+\.\d+\.\d+[\w.+-]*")
 
 
-def _parse_lock(source: Source) -> Packages:
-    return by_name((each["name"].text, each["version"].text) for each in parse_toml(source)["package"].each())
+def _parse_lock(source: Source) -> Contents:
+    entries = parse_toml(source)["package"].each()
+    own = (each for each in entries if "source" not in each and "dependencies" in each)
+    requests = {
+        each["name"].text: {text.split()[0]: Request() for text in each["dependencies"].texts()} for each in own
+    }
+    return by_name(((each["name"].text, each["version"].text) for each in entries), requests)
 
 
-_LOCK = LockFormat("Cargo.lock", "cargo", _parse_lock)
+_LOCK = LockFormat("Cargo.lock", "cargo", _parse_lock, "checksum", "cargo update --workspace")
 
 
 def read(repository: Repository) -> Iterator[Fact]:
@@ -33,6 +42,14 @@ def read(repository: Repository) -> Iterator[Fact]:
     crates = {directory: root for directory, root in found.items() if root}
     projects = [_project(repository, directory, crates, set(found) - set(crates)) for directory in crates]
     yield from projects
+    for project, crate in zip(projects, crates.values(), strict=True):
+        for table in (crate["package"], crate["workspace"]["package"]):
+            yield from (
+                minimum("rust", table["rust-version"].text, table["rust-version"].span)
+                if table["rust-version"].text
+                else ()
+            )
+        yield from _disagreements(project, crates)
     yield from unread_code(repository, "Rust", ".rs", projects)
 
 
@@ -53,6 +70,20 @@ def _project(repository: Repository, directory: str, crates: dict[str, Node], un
         repository, manifest, Remedy("cargo generate-lockfile", "Cargo.lock", root, is_library), [_LOCK.name]
     )
     return Project("rust", directory, (manifest,), name, paths.join(root, "Cargo.toml") if root != directory else None)
+
+
+def _disagreements(project: Project, crates: dict[str, Node]) -> Iterator[Fact]:
+    manifest = project.manifests[0]
+    for lock in manifest.locks:
+        root = paths.parent(lock.path)
+        # Cargo locks a crate's optional and development dependencies only if it is a member.
+        if root == _workspace_of(project.directory, crates):
+            patched = [
+                name for table in crates.get(root, crates[project.directory])["patch"].values() for name in table.keys()
+            ]
+            test = partial(admits, notation=Notation.CARGO)
+            comparison = Comparison(manifest, lock, "cargo update --workspace", test, lock.requests.get(project.name))
+            yield from comparison.disagreements(patched, {each.name for each in manifest.dependencies})
 
 
 def _workspace_of(directory: str, crates: dict[str, Node]) -> str:
@@ -96,7 +127,8 @@ def _dependencies(crate: Node, shared: Node) -> Iterator[Dependency]:
             for key, entry in (holder[table] or holder[table.replace("-", "_")]).items():
                 spec = shared[key] if entry["workspace"].is_true else entry
                 version = spec.text or spec["git"].text or spec["version"].text
-                yield Dependency(spec["package"].text or key, version, _pin(spec, version), entry.key_span, group)
+                name, pin = spec["package"].text or key, _pin(spec, version)
+                yield Dependency(name, version, pin, entry.key_span, group, is_from_source=bool(spec["git"]))
 
 
 def _pin(spec: Node, version: str) -> Pin:

@@ -7,13 +7,18 @@ from dataclasses import replace
 
 from auditor.model import paths
 from auditor.model.commands import CHECKOUT, Script
-from auditor.model.facts import Fact, FileRole, FileUse, Site
+from auditor.model.facts import Advice, Fact, FileRole, FileUse, Pin, Site
+from auditor.model.installs import SourceUse
+from auditor.model.needs import Provision
+from auditor.model.runtimes import Claim
 from auditor.model.scope import Scope
 from auditor.model.spans import Value
 from auditor.platforms.shared import image_use
 from auditor.repository.files import Repository
+from auditor.syntax.images import parse_image
 from auditor.syntax.json import parse_jsonc
 from auditor.syntax.nodes import Node
+from auditor.syntax.runtimes import runtime_named, selection
 
 _HOOKS = ("onCreateCommand", "updateContentCommand", "postCreateCommand", "postStartCommand", "postAttachCommand")
 _WITH_DEFAULT = re.compile(r"\$\{localEnv:\w+:([^}]+)\}")
@@ -23,6 +28,29 @@ def read_devcontainers(repository: Repository) -> Iterator[Fact]:
     for path in repository.named("devcontainer.json", ".devcontainer.json"):
         if root := repository.load(path, parse_jsonc):
             yield from _read(path, root)
+            yield from _features(repository, path, root["features"])
+
+
+def _features(repository: Repository, path: str, features: Node) -> Iterator[Fact]:
+    lock_path = path.removesuffix(".json") + "-lock.json"
+    is_locked = repository.is_committed(lock_path)
+    lock = repository.load(lock_path, parse_jsonc) if is_locked else None
+    advice = Advice(
+        "Record each feature's digest in a lock beside the file, and commit it.",
+        "devcontainer upgrade --workspace-folder .",
+    )
+    for reference, options in features.items():
+        image, span = parse_image(reference), options.key_span
+        if "/" in reference and not reference.startswith("."):
+            is_held = is_locked and (lock is None or reference in lock["features"])
+            pin = Pin.DIGEST if image.pin is Pin.DIGEST else Pin.LOCK if is_held else Pin.TAG
+            yield SourceUse("feature", image.name, image.tag, pin, span, advice)
+        name, version = paths.basename(image.name), options["version"].text or options.text
+        if runtime := runtime_named(name):
+            yield selection(runtime, version or "latest", Claim.IMAGE, Site(span))
+        else:
+            listed = re.findall(r"[\w.+-]+", options["packages"].text)
+            yield from (Provision(each, Site(span), version=version) for each in listed or [name])
 
 
 def _read(path: str, root: Node) -> Iterator[Fact]:

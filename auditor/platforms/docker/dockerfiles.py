@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from auditor.model import paths
 from auditor.model.commands import Dialect, Layout, Script
-from auditor.model.facts import Fact, Site
+from auditor.model.facts import Advice, Fact, Site
+from auditor.model.installs import Download
 from auditor.model.spans import Excerpt, Value
 from auditor.platforms.shared import image_use, texts_of
 from auditor.repository.files import Repository
@@ -156,6 +157,8 @@ class _Build:
             *sources, target = operands
             into_folder = target.endswith(("/", ".")) or len(sources) > 1
             for source in sources:
+                if instruction.keyword == "ADD" and "://" in source:
+                    yield _added(source, Site(words[0].span(), self._stage.name), flags)
                 self._stage.copies += self._place(source, self._stage.locate(target), into_folder)
 
     def _place(self, source: str, target: str, into_folder: bool) -> Iterator[tuple[str, str]]:
@@ -182,6 +185,12 @@ class _Build:
                 copies += self._place(setting.get("source") or setting.get("src", "."), target, False)
         text = _script_text(instruction, flags)
         yield Script(text, stage.name, stage.directory, texts_of(stage.variables), Layout(tuple(copies)), stage.dialect)
+
+
+def _added(url: str, site: Site, flags: list[Excerpt]) -> Download:
+    is_verified = any(flag.text.startswith("--checksum") for flag in flags) or re.search(r"[#/][0-9a-f]{40}\b", url)
+    advice = Advice("Give the checksum of a versioned address.", result="ADD --checksum=sha256:<checksum>")
+    return Download(url, site, "added to the image", bool(is_verified), advice)
 
 
 def _flags(instruction: Instruction) -> tuple[list[Excerpt], list[Excerpt]]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
 from auditor.model.commands import CHECKOUT
@@ -12,6 +12,8 @@ from auditor.platforms.github.evaluation import evaluate, is_false
 from auditor.syntax.nodes import Node
 
 _EXPRESSION = re.compile(r"\$\{\{((?:[^}]|\}(?!\})){0,2000})\}\}")
+# To GitHub an unquoted 3.10 is the number 3.1.
+_LOSES_A_ZERO = re.compile(r"\d+\.\d*0")
 # GitHub's own limit for one job.
 _MAX_COMBINATIONS = 256
 
@@ -21,16 +23,20 @@ class Context:
     values: Mapping[str, Value] = field(default_factory=lambda: {"github.workspace": Value(CHECKOUT)})
     """By dotted name, in lower case."""
     environment: Mapping[str, Value] = field(default_factory=dict)
+    written: Mapping[str, str] = field(default_factory=dict)
+    """The environment before its expressions were evaluated."""
 
     def with_values(self, values: Mapping[str, Value]) -> "Context":
-        return Context({**self.values, **{name.lower(): value for name, value in values.items()}}, self.environment)
+        return replace(self, values={**self.values, **{name.lower(): value for name, value in values.items()}})
 
     def with_env(self, env: Node) -> "Context":
         if not env.is_mapping:
             return self
         added = {name: self.define(node) for name, node in env.items()}
         values = self.with_values({f"env.{name}": value for name, value in added.items()}).values
-        return Context(values, {**self.environment, **added})
+        return Context(
+            values, {**self.environment, **added}, {**self.written, **{name: node.text for name, node in env.items()}}
+        )
 
     def with_inputs(self, inputs: Node) -> "Context":
         defaults = {name: self.define(each["default"]) for name, each in inputs.items() if each["default"].text}
@@ -42,6 +48,8 @@ class Context:
         return Value(value.text, (node.span, *value.definitions))
 
     def value(self, node: Node) -> Value:
+        if _LOSES_A_ZERO.fullmatch(node.text) and not node.is_quoted:
+            return Value(node.text.rstrip("0").rstrip("."))
         parts = [self._evaluate(match[1]) for match in _EXPRESSION.finditer(node.text)]
         texts = (part.text for part in parts)
         definitions = tuple(span for part in parts for span in part.definitions)

@@ -11,8 +11,11 @@ from auditor.model.facts import Fact, Site
 from auditor.model.references import ImageBuild
 from auditor.platforms.docker.commands import PUSHING_OUTPUT, build_facts
 from auditor.platforms.github.expressions import Context
+from auditor.platforms.github.known_actions import read_known_action
 from auditor.platforms.github.uses import read_uses
+from auditor.platforms.releases import ID_TOKEN
 from auditor.platforms.shared import texts_of
+from auditor.repository.files import Repository
 from auditor.syntax.images import parse_image
 from auditor.syntax.nodes import Node
 
@@ -32,6 +35,8 @@ class Job:
     """The `defaults.run` of the job and then of its workflow."""
     runs_on: Node | None = None
     deploys: bool = False
+    has_identity: bool = False
+    """It may ask for a token that proves who it is."""
 
     def contexts_of(self, step: Node) -> list[Context]:
         return [context.with_env(step["env"]) for context in self.contexts if context.may_hold(step["if"])]
@@ -40,13 +45,17 @@ class Job:
         return next((holder[key] for holder in (step, *self.defaults) if holder[key]), step[key])
 
 
-def read_steps(job: Job, locked: Collection[str] = ()) -> Iterator[Fact]:
+def read_steps(repository: Repository, job: Job, locked: Collection[str] = ()) -> Iterator[Fact]:
     layout = _layout(job)
+    inherited = {"CI": "true", "GITHUB_WORKSPACE": CHECKOUT} | ({ID_TOKEN: "set"} if job.has_identity else {})
     for step in job.steps:
         if step["run"].text:
-            yield from _scripts(job, step, layout)
+            yield from _scripts(job, step, layout, inherited)
         elif step["uses"].text:
             yield from read_uses(step["uses"], job.name, locked)
+            yield from read_known_action(repository, step, job.contexts_of(step), job.name)
+            if step["with"]["bundler-cache"].text not in ("", "false"):
+                inherited["BUNDLE_DEPLOYMENT"] = "true"
             if "docker" in step["uses"].text.lower() or "push" in step["uses"].text or "kaniko" in step["uses"].text:
                 builds = (_image_builds(job, step, context, layout) for context in job.contexts_of(step))
                 yield from dict.fromkeys(fact for facts in builds for fact in facts)
@@ -60,13 +69,13 @@ def _layout(job: Job) -> Layout:
     return Layout(tuple((posixpath.normpath(folder), "") for folder in folders)) if checkouts else Layout()
 
 
-def _scripts(job: Job, step: Node, layout: Layout) -> Iterator[Script]:
+def _scripts(job: Job, step: Node, layout: Layout, inherited: dict[str, str]) -> Iterator[Script]:
     written, seen = step["run"].excerpt, set()
     for context in job.contexts_of(step):
         dialect = _dialect(job, step, context)
         text = context.excerpt(written)
         folder = context.value(job.setting(step, "working-directory")).text
-        variables = {"CI": "true", "GITHUB_WORKSPACE": CHECKOUT} | texts_of(context.environment)
+        variables = inherited | texts_of(context.environment)
         variant = (text.text, folder, *(value for name, value in variables.items() if name in text.text))
         if dialect and variant not in seen:
             seen.add(variant)

@@ -5,18 +5,22 @@ from collections.abc import Iterator
 
 from auditor.model import paths
 from auditor.model.commands import CHECKOUT
-from auditor.model.facts import Fact, FileRole, FileUse, Site
+from auditor.model.facts import Advice, Fact, FileRole, FileUse, Site
+from auditor.model.pipelines import Duty, Practice, Runner
 from auditor.model.scope import Scope
-from auditor.model.spans import Source, Value
+from auditor.model.spans import Source, Span, Value
 from auditor.platforms.github.expressions import Context, matrix_contexts
 from auditor.platforms.github.steps import Job, read_steps
 from auditor.platforms.github.uses import locked_refs, read_uses
+from auditor.platforms.releases import practices_named
 from auditor.platforms.shared import image_use, names_a_deployment
 from auditor.repository.files import Repository
 from auditor.syntax.nodes import Node
+from auditor.syntax.variables import is_known
 from auditor.syntax.yaml import parse_yaml
 
 _WORKFLOW_FOLDER = re.compile(r"(?:.*/)?\.(?:github|gitea|forgejo)/workflows")
+_RELEASES = {"ubuntu": "24.04", "windows": "2025", "macos": "15"}
 
 
 def read(repository: Repository) -> Iterator[Fact]:
@@ -27,7 +31,7 @@ def read(repository: Repository) -> Iterator[Fact]:
         elif paths.basename(path) in ("action.yml", "action.yaml") and _may_be_action(repository, path):
             root = repository.scan(path, parse_yaml)
             if root and root["runs"]:
-                yield from _action(path, root)
+                yield from _action(repository, path, root)
 
 
 def _parse_workflow(source: Source) -> Node:
@@ -43,6 +47,7 @@ def _may_be_action(repository: Repository, path: str) -> bool:
 
 def _workflow(repository: Repository, path: str, root: Node) -> Iterator[Fact]:
     yield FileRole(path, Scope.CI, "it is a workflow")
+    yield Practice(Duty.RUNS_CI, Site(Span(path)))
     locked = locked_refs(repository, path)
     shared = Context().with_inputs(root["on"]["workflow_dispatch"]["inputs"])
     shared = shared.with_inputs(root["on"]["workflow_call"]["inputs"]).with_env(root["env"])
@@ -58,14 +63,30 @@ def _workflow(repository: Repository, path: str, root: Node) -> Iterator[Fact]:
         environment = job["environment"].text or job["environment"]["name"].text
         deploys = names_a_deployment(environment, name)
         defaults = (job["defaults"]["run"], root["defaults"]["run"])
-        yield from read_steps(Job(name, _steps(job["steps"]), contexts, defaults, job["runs-on"], deploys), locked)
+        permissions = job["permissions"] or root["permissions"]
+        has_identity = "write" in permissions.text + permissions["id-token"].text
+        steps = Job(name, _steps(job["steps"]), contexts, defaults, job["runs-on"], deploys, has_identity)
+        yield from read_steps(repository, steps, locked)
+        yield from _runners(job["runs-on"], contexts, name)
+        yield from practices_named(job["uses"].text, Site(job.key_span, name))
+
+
+def _runners(runs_on: Node, contexts: list[Context], job: str) -> Iterator[Runner]:
+    for node in (runs_on["labels"] if runs_on.is_mapping else runs_on).each():
+        for label in filter(is_known, dict.fromkeys(context.value(node).text for context in contexts)):
+            system = label.lower().partition("-latest")[0]
+            result = label.lower().replace("latest", _RELEASES.get(system, "<release>"))
+            advice = Advice("Name the release of the system. GitHub still updates the software on it.", result=result)
+            yield from (
+                [Runner(label, Site(node.span, job), advice if "-latest" in label.lower() else None)] if label else []
+            )
 
 
 def _steps(node: Node) -> list[Node]:
     return [inner for step in node.each() for inner in (step["parallel"].each() or [step])]
 
 
-def _action(path: str, root: Node) -> Iterator[Fact]:
+def _action(repository: Repository, path: str, root: Node) -> Iterator[Fact]:
     yield FileRole(path, Scope.CI, "it defines an action")
     image, folder = root["runs"]["image"], Value(paths.join(CHECKOUT, paths.parent(path)))
     if image.text.startswith("docker://"):
@@ -73,4 +94,4 @@ def _action(path: str, root: Node) -> Iterator[Fact]:
     elif image.text:
         yield FileUse(paths.join(paths.parent(path), image.text), Site(image.span), "builds")
     context = Context(environment={"GITHUB_ACTION_PATH": folder}).with_values({"github.action_path": folder})
-    yield from read_steps(Job("", _steps(root["runs"]["steps"]), [context.with_inputs(root["inputs"])]))
+    yield from read_steps(repository, Job("", _steps(root["runs"]["steps"]), [context.with_inputs(root["inputs"])]))

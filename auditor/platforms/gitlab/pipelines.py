@@ -7,9 +7,11 @@ from itertools import islice, product
 from auditor.model import paths
 from auditor.model.commands import CHECKOUT, Script
 from auditor.model.facts import Fact, FileRole, FileUse, Site
+from auditor.model.pipelines import Cache, Duty, Practice
 from auditor.model.scope import Scope
-from auditor.model.spans import Source, Value
+from auditor.model.spans import Source, Span, Value
 from auditor.platforms.gitlab.includes import local_pattern, read_include
+from auditor.platforms.releases import practices_named
 from auditor.platforms.shared import defined, image_use, names_a_deployment, texts_of
 from auditor.repository.files import Repository
 from auditor.syntax.nodes import Node
@@ -48,11 +50,14 @@ class _Pipeline:
 
     def read(self, start: str) -> Iterator[Fact]:
         yield FileRole(start, Scope.CI, "it is a pipeline")
+        yield Practice(Duty.RUNS_CI, Site(Span(start)))
         includes: list[Node] = []
         yield from self._gather(start, includes)
         shared = self._variables(self._top("variables"), {"CI_PROJECT_DIR": Value(CHECKOUT), "CI": Value("true")})
         for entry in includes:
             yield from read_include(entry, shared)
+            named = " ".join([entry.text, *(text for each in entry.values() for text in each.texts())])
+            yield from practices_named(named, Site(entry.span))
         names = dict.fromkeys(name for root in self._roots for name in root.keys() if name not in _NOT_JOBS)
         extended = {base for name in names for part in self._top(name) for base in part["extends"].texts()}
         # A hidden job that nothing here extends is offered to other pipelines.
@@ -148,6 +153,7 @@ class _Pipeline:
         scripts = (
             [[*setting("before_script"), *setting("script")], setting("after_script")] if setting("script") else []
         )
+        yield from (_cache(each, name) for each in setting("cache") if each["paths"])
         for row in _matrix(setting("parallel")):
             variables = _expand_all(written | row)
             for entry in (*setting("image"), *setting("services")):
@@ -155,6 +161,15 @@ class _Pipeline:
                 yield from image_use(expand(self._with_inputs(node.text), variables), Site(node.span, name))
             for lines in scripts if not name.startswith(".") else ():
                 yield from _scripts(lines, name, texts_of(variables), deploys)
+
+
+def _cache(cache: Node, job: str) -> Cache:
+    key = cache["key"]
+    hashed = (*key["files"].texts(), *key["files_commits"].texts())
+    is_per_commit = re.search(r"CI_(?:COMMIT_(?:SHORT_)?SHA|PIPELINE_I+D|JOB_ID)", key.text) is not None
+    is_unknown = re.search(r"\$\{?(?!CI_)[A-Za-z\[]", key.text + " ".join(hashed)) is not None
+    site = Site(Span.at_line(cache.span.path, (key or cache["paths"]).key_span.line), job)
+    return Cache(tuple(cache["paths"].texts()), site, hashed, "key: {{files: [{}]}}", is_per_commit, is_unknown)
 
 
 def _matrix(parallel: list[Node]) -> list[dict[str, Value]]:

@@ -7,9 +7,10 @@ from itertools import takewhile
 
 from auditor.model.commands import CHECKOUT, Dialect, Script
 from auditor.model.facts import Advice, Fact, FileRole, NotChecked, Site
+from auditor.model.pipelines import Duty, Practice
 from auditor.model.references import ActionUse, ImageBuild, Purpose
 from auditor.model.scope import Scope
-from auditor.model.spans import Excerpt, Source, Value
+from auditor.model.spans import Excerpt, Source, Span, Value
 from auditor.platforms.jenkins.groovy import Token, parse_groovy
 from auditor.platforms.kubernetes import container_images
 from auditor.platforms.shared import image_use, texts_of
@@ -35,13 +36,14 @@ def read(repository: Repository) -> Iterator[Fact]:
     for path in repository.matching(_NAME.fullmatch):
         if tokens := repository.scan(path, parse_groovy):
             yield FileRole(path, Scope.CI, "it is a pipeline")
+            yield Practice(Duty.RUNS_CI, Site(Span(path)))
             yield from _Pipeline(tokens).facts()
 
 
 class _Pipeline:
     def __init__(self, tokens: list[Token]) -> None:
         self._tokens = tokens
-        self._variables: dict[str, Value] = {"WORKSPACE": Value(CHECKOUT)}
+        self._variables: dict[str, Value] = {"WORKSPACE": Value(CHECKOUT), "CI": Value("true")}
         self._blocks: list[tuple[str, str]] = []
         """For each open brace, the call that it belongs to and that call's string."""
 
@@ -136,7 +138,9 @@ def _library(value: Value, written: Excerpt) -> ActionUse:
         "Write the full commit of the library after its name. Jenkins must allow its default version to be overridden.",
         result=f"{name}@<commit>",
     )
-    return ActionUse("library", name, ref, revision_pin(ref if "$" not in name else name), Site(written.span()), advice)
+    return ActionUse(
+        "shared-library", name, ref, revision_pin(ref if "$" not in name else name), Site(written.span()), advice
+    )
 
 
 def _pod_images(text: Excerpt) -> Iterator[Fact]:

@@ -1,0 +1,90 @@
+"""How good a lock is: in step with its manifest, whole, alone, and hashed."""
+
+from collections.abc import Iterator
+
+from auditor.checks.contract import Results
+from auditor.model import paths
+from auditor.model.facts import Advice, Pin, Site
+from auditor.model.findings import Observation
+from auditor.model.inventory import Inventory
+from auditor.model.packages import Dependency, Disagreement, Locking, LockKind, Manifest, OpenList, Project
+from auditor.model.prose import code, count, listing
+from auditor.model.spans import Span
+
+_KEEP_RANGES = Advice(
+    "Install only from the lock, and move it on purpose. An application may also pin exact versions here. "
+    "A library should keep its ranges."
+)
+_NO_LOCK_BEHIND = Advice("Name an exact version. No lock stands behind these, so each build takes the newest.")
+
+
+def _manifests(inventory: Inventory) -> Iterator[Manifest]:
+    return (manifest for project in inventory.all(Project) for manifest in project.manifests)
+
+
+def _from_registry(manifest: Manifest) -> list[Dependency]:
+    return [each for each in manifest.dependencies if each.pin is not Pin.LOCAL and not each.is_from_source]
+
+
+def stale_lockfile(inventory: Inventory) -> Results:
+    for each in inventory.all(Disagreement):
+        yield Observation(
+            Site(each.span), each.package, each.detail, each.advice, related=(Span(each.lock),), everywhere=True
+        )
+
+
+def unpinned_transitive(inventory: Inventory) -> Results:
+    for each in inventory.all(OpenList):
+        absent = listing((f"{code(name)} (for {code(user)})" for name, user in each.absent.items()), 4)
+        message = f"These pins serve as the lock, but they lack {absent}."
+        yield Observation(
+            Site(each.span), ", ".join(each.absent), message, each.advice, subject="closure", everywhere=True
+        )
+
+
+def conflicting_lockfiles(inventory: Inventory) -> Results:
+    seen = set()
+    for project in sorted(inventory.all(Project), key=lambda each: each.directory):
+        locks = (lock for manifest in project.manifests for lock in manifest.locks)
+        rivals = {lock.tool: lock.path for lock in locks if lock.committed and lock.kind is LockKind.NATIVE}
+        files = tuple(sorted(rivals.values()))
+        if len(files) > 1 and files not in seen:
+            seen.add(files)
+            yield Observation(
+                Site(project.manifests[0].span),
+                ", ".join(map(paths.basename, files)),
+                f"{listing(map(code, files))} each lock this project, and can disagree.",
+                Advice("Keep the lock that CI installs from, delete the other, and have git ignore its name."),
+                subject="locks",
+                related=tuple(map(Span, files)),
+                everywhere=True,
+            )
+
+
+def floating_range(inventory: Inventory) -> Results:
+    for manifest in _manifests(inventory):
+        ranges = list(
+            dict.fromkeys(each.name for each in _from_registry(manifest) if each.pin in (Pin.RANGE, Pin.NONE))
+        )
+        is_covered = any(lock.committed and lock.path != manifest.path for lock in manifest.locks)
+        is_dynamic = manifest.locking is not Locking.USUAL and not manifest.is_locked
+        if ranges and (is_covered or is_dynamic):
+            size = count(len(ranges), "dependency has", "dependencies have")
+            yield Observation(
+                Site(manifest.span),
+                paths.basename(manifest.path),
+                f"{size} no exact version: {listing(map(code, ranges), 3)}.",
+                _KEEP_RANGES if is_covered else _NO_LOCK_BEHIND,
+                circumstance="" if is_covered else "no-lock",
+                everywhere=True,
+            )
+
+
+def missing_hashes(inventory: Inventory) -> Results:
+    for manifest in _manifests(inventory):
+        for lock in manifest.locks:
+            if lock.committed and lock.hash_advice and any(lock.holds(each.name) for each in _from_registry(manifest)):
+                message = "It fixes versions, but records no hash of their content."
+                yield Observation(
+                    Site(Span(lock.path)), paths.basename(lock.path), message, lock.hash_advice, everywhere=True
+                )

@@ -1,0 +1,56 @@
+"""Commands that fetch what no lock, version or checksum fixes."""
+
+import re
+
+from auditor.checks.contract import Results
+from auditor.model.findings import Observation
+from auditor.model.groups import grouped
+from auditor.model.installs import Download, Install, LockUse, ProjectInstall
+from auditor.model.inventory import Inventory
+from auditor.model.prose import code, listing
+
+
+def unlocked_install(inventory: Inventory) -> Results:
+    for run in grouped(inventory.all(ProjectInstall), lambda each: (each.site.owner, each.site.unit)).values():
+        # After one install has been checked or reported, what only leans on it adds nothing.
+        settled: set[str] = set()
+        for install in run:
+            is_loose = install.use in (LockUse.MAY_REWRITE, LockUse.IGNORES)
+            if is_loose and not (install.is_incidental and install.lock in settled):
+                verb = "ignores" if install.use is LockUse.IGNORES else "may rewrite"
+                message = f"{code(install.text, 80)} {verb} {code(install.lock)}."
+                yield Observation(install.site, install.tool, message, install.advice)
+            if install.use is not LockUse.TRUSTS:
+                settled.add(install.lock)
+
+
+def unpinned_install(inventory: Inventory) -> Results:
+    return _unpinned([each for each in inventory.all(Install) if not each.is_system])
+
+
+def unpinned_system_package(inventory: Inventory) -> Results:
+    return _unpinned([each for each in inventory.all(Install) if each.is_system])
+
+
+def _unpinned(installs: list[Install]) -> Results:
+    # A matrix or a loop runs one command with several lists of packages.
+    for same in grouped(installs, lambda each: each.site).values():
+        loose = [each for each in same if any(package.pin.floats for package in each.packages)]
+        names = list(dict.fromkeys(package.name for each in loose for package in each.packages if package.pin.floats))
+        if names:
+            first = loose[0]
+            yield Observation(
+                first.site,
+                ", ".join(names),
+                f"{first.tool} takes {listing(map(code, names), 5)} with no exact version.",
+                first.advice,
+                subject=first.tool if first.is_system else "",
+                circumstance="installer" if all(each.upgrades_itself for each in loose) else "",
+            )
+
+
+def unverified_download(inventory: Inventory) -> Results:
+    for same in grouped(inventory.all(Download), lambda each: each.site).values():
+        for download in [each for each in same if not each.is_verified][:1]:
+            message = f"{code(download.url, 120)} is {download.use} with no checksum or signature check."
+            yield Observation(download.site, download.url, message, download.advice, re.sub(r"\d+", "", download.url))

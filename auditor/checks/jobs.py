@@ -1,0 +1,64 @@
+"""What CI jobs run on, and what they keep between runs."""
+
+import re
+from dataclasses import replace
+
+from auditor.checks.contract import Results
+from auditor.model import paths
+from auditor.model.facts import Advice, NotChecked
+from auditor.model.findings import Observation
+from auditor.model.groups import grouped
+from auditor.model.inventory import Inventory
+from auditor.model.packages import Project
+from auditor.model.pipelines import Cache, Runner
+from auditor.model.prose import code
+
+_INSTALLED_STATE = {
+    "node": re.compile(r"(?:.*/)?node_modules/?\**"),
+    "python": re.compile(
+        r"(?:.*/)?(?:\.?venv|\.tox|site-packages|virtualenvs|\$\{pythonLocation\}|(?:conda|mamba)\w*/envs(?:/.*)?)/?\**"
+    ),
+    "ruby": re.compile(r"(?:.*/)?vendor/bundle/?"),
+    "php": re.compile(r"(?:\./)?vendor/?"),
+}
+
+
+def floating_runner(inventory: Inventory) -> Results:
+    for runner, *others in grouped(
+        inventory.all(Runner), lambda each: (each.site.span.path, each.label.lower())
+    ).values():
+        if runner.advice:
+            message = f"{code(runner.label)} moves to each new release of the system."
+            related = tuple(each.site.span for each in others)
+            yield Observation(replace(runner.site, unit=""), runner.label, message, runner.advice, related=related)
+
+
+def stale_cache(inventory: Inventory) -> Results:
+    projects = grouped(inventory.in_use(Project, lambda each: each.path), lambda each: each.ecosystem)
+    for cache in (each for each in inventory.all(Cache) if not each.is_per_commit):
+        for ecosystem, pattern in _INSTALLED_STATE.items():
+            manifests = [manifest for project in projects.get(ecosystem, ()) for manifest in project.manifests]
+            locks = [lock.path for manifest in manifests for lock in manifest.locks if lock.committed]
+            # A project with no lock can do no better than its manifest.
+            inputs = locks + [manifest.path for manifest in manifests if not manifest.is_locked]
+            held = next(filter(pattern.fullmatch, cache.paths), None)
+            if held and inputs and not any(_hashes(glob, path) for glob in cache.hashed for path in inputs):
+                yield _stale(cache, held, inputs[0])
+
+
+def _hashes(glob: str, path: str) -> bool:
+    """A job may have the repository in a folder, or work in one."""
+    return paths.matches(path, "**/" + glob) or paths.matches(paths.basename(path), paths.basename(glob))
+
+
+def _stale(cache: Cache, held: str, lock: str) -> Observation | NotChecked:
+    if cache.has_unknown_key:
+        return NotChecked(
+            cache.site.span, "The key of this cache is computed, and may or may not follow the lock.", code(held)
+        )
+    advice = Advice(
+        "Put the lock in the key, or cache only downloads and install each time.", result=cache.key_form.format(lock)
+    )
+    return Observation(
+        cache.site, held, f"{code(held)} is cached under a key that does not follow {code(lock)}.", advice
+    )

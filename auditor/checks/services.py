@@ -1,0 +1,65 @@
+"""Whether development, CI and production run the same version of each image."""
+
+import re
+
+from auditor.checks.contract import Results
+from auditor.model.facts import Advice
+from auditor.model.findings import Observation
+from auditor.model.groups import grouped
+from auditor.model.inventory import Inventory
+from auditor.model.prose import code
+from auditor.model.references import Image, ImageUse, Origin
+from auditor.model.runtimes import Claim, RuntimeClaim
+from auditor.model.scope import Scope
+
+# Jobs take these for their shell and their tools, and not as the thing that is shipped.
+_GENERAL = frozenset(
+    "alpine busybox debian ubuntu fedora centos rockylinux almalinux docker bash buildpack-deps".split()
+)
+
+
+def image_mismatch(inventory: Inventory) -> Results:
+    runtimes = {each.site.span for each in inventory.all(RuntimeClaim) if each.kind is Claim.IMAGE}
+    pulled = (each for each in inventory.in_use(ImageUse, lambda each: each.site.owner) if each.origin is Origin.PULLED)
+    uses = sorted((each for each in pulled if _version(each.image) is not None), key=lambda each: each.site.span)
+    for repository, same in grouped(uses, lambda each: each.image.repository).items():
+        by_scope = grouped(same, lambda each: inventory.scope(each.site.owner))
+        if repository in _GENERAL:
+            by_scope.pop(Scope.CI, None)
+        strictest, *others = sorted(by_scope, key=lambda scope: scope.rank) or [Scope.CI]
+        # An environment that runs several versions covers the one that is shipped.
+        differing = [
+            (scope, use)
+            for scope in others
+            if not any(_agree(each.image, shipped.image) for each in by_scope[scope] for shipped in by_scope[strictest])
+            for use in by_scope[scope]
+            if use.site.span not in runtimes
+        ]
+        if differing:
+            (scope, use), shipped = differing[0], by_scope[strictest][0]
+            yield Observation(
+                use.site,
+                repository,
+                f"It is {code(use.image.text)} in {scope.label}, but {code(shipped.image.text)} in {strictest.label}.",
+                Advice(
+                    "Run the same version everywhere, or test each version that you ship.", result=shipped.image.text
+                ),
+                owner=".",
+                related=(shipped.site.span, *(each.site.span for _, each in differing[1:])),
+            )
+
+
+def _version(image: Image) -> tuple[str, ...] | None:
+    """None where only a digest says."""
+    if "@" in image.text and not image.tag:
+        return None
+    number = re.match(r"v?(\d+(?:\.\d+)*)", image.tag)
+    word = image.tag.partition("-")[0]
+    return tuple(number[1].split(".")) if number else ("latest" if word in ("", "alpine", "slim") else word,)
+
+
+def _agree(first: Image, second: Image) -> bool:
+    """`16` admits `16.4`. A code name cannot be compared with a number."""
+    one, other = _version(first) or (), _version(second) or ()
+    is_comparable = "latest" in (one[0], other[0]) or one[0].isdigit() == other[0].isdigit()
+    return not is_comparable or all(a == b for a, b in zip(one, other, strict=False))

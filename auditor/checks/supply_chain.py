@@ -1,0 +1,89 @@
+"""Where packages come from, and what a release says about itself."""
+
+from auditor.checks.contract import Results
+from auditor.model.facts import Advice, Site
+from auditor.model.findings import Observation
+from auditor.model.groups import grouped
+from auditor.model.installs import RegistryUse, Trust
+from auditor.model.inventory import Inventory
+from auditor.model.pipelines import Duty, Practice
+from auditor.model.prose import code
+from auditor.model.references import ImageBuild
+from auditor.model.scope import Scope
+
+_PLAIN_HTTP = "is reached over plain http, so anyone on the way can change a package", "Use its https address."
+_BY_TRUST = {
+    Trust.EXTRA: (
+        "is one of several indexes, and whichever has the highest version of a name wins",
+        "Use one index that proxies the others, or tie each package to its index in a hashed lock.",
+    ),
+    Trust.UNVERIFIED: (
+        "is trusted without a check of its certificate",
+        "Install its certificate, and drop the option.",
+    ),
+}
+
+
+def uncontrolled_registry(inventory: Inventory) -> Results:
+    for uses in grouped(inventory.all(RegistryUse), lambda each: (each.site, each.host)).values():
+        use = max(uses, key=lambda each: (each.is_plain_http, each.trust in _BY_TRUST))
+        if gap := _PLAIN_HTTP if use.is_plain_http else _BY_TRUST.get(use.trust):
+            message = f"{code(use.host)} {gap[0]}."
+            yield Observation(
+                use.site, use.host, message, Advice(gap[1]), circumstance="plain-http" * use.is_plain_http
+            )
+
+
+def _practices(inventory: Inventory, duty: Duty) -> list[Practice]:
+    return [each for each in inventory.in_use(Practice, lambda each: each.site.owner) if each.duty is duty]
+
+
+def _first_release(inventory: Inventory, unless: Duty) -> list[Practice]:
+    """The first step that publishes, if no step anywhere does the duty."""
+    images = [Practice(Duty.PUBLISHES, each.site, "an image") for each in inventory.all(ImageBuild) if each.published]
+    ci_files = {each.site.owner for each in _practices(inventory, Duty.RUNS_CI)}
+    steps = [*_practices(inventory, Duty.PUBLISHES), *images]
+    by_ci = [each for each in steps if each.site.owner in ci_files or inventory.scope(each.site.owner) is Scope.CI]
+    return [] if _practices(inventory, unless) else sorted(by_ci, key=lambda each: each.site.span)[:1]
+
+
+def _once(site: Site, component: str, message: str, advice: Advice) -> Observation:
+    return Observation(Site(site.span, caller=site.caller), component, message, advice, owner=".")
+
+
+def missing_sbom(inventory: Inventory) -> Results:
+    for release in _first_release(inventory, unless=Duty.MAKES_SBOM):
+        text = "Generate an SBOM in the job that publishes, and attach it to the release."
+        step = (
+            "docker buildx build --sbom=true"
+            if "image" in release.what
+            else "syft dir:. -o cyclonedx-json=sbom.cdx.json"
+        )
+        yield _once(
+            release.site,
+            "sbom",
+            f"CI publishes {release.what}, and no step generates an SBOM.",
+            Advice(text, result=step),
+        )
+
+
+def missing_provenance(inventory: Inventory) -> Results:
+    for release in _first_release(inventory, unless=Duty.ATTESTS):
+        text = (
+            "Publish as a trusted publisher where the registry then attests, or add a step that signs the "
+            "build's provenance."
+        )
+        on_github = release.site.owner.startswith(".github/")
+        step = "uses: actions/attest-build-provenance@<commit>" if on_github else "cosign attest --type slsaprovenance"
+        message = f"CI publishes {release.what}, and no step attests how it was built."
+        yield _once(release.site, "provenance", message, Advice(text, result=step))
+
+
+def missing_secret_scan(inventory: Inventory) -> Results:
+    pipelines = sorted(_practices(inventory, Duty.RUNS_CI), key=lambda each: each.site.span)
+    if pipelines and not _practices(inventory, Duty.SCANS_SECRETS):
+        advice = Advice(
+            "Add a scanner as a hook or a CI step. A scan that the forge runs cannot be seen from here.",
+            result="gitleaks git --redact",
+        )
+        yield _once(pipelines[0].site, "secret-scan", "No CI step or hook scans for secrets.", advice)

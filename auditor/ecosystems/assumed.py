@@ -1,0 +1,88 @@
+"""What code and packages take for granted, in any language."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from auditor.model.facts import Pin
+from auditor.model.needs import Need, Resource
+from auditor.model.packages import Project, Role
+from auditor.model.spans import Span
+from auditor.model.tables import table_rows, table_words
+from auditor.repository.files import Repository
+
+_PACKAGE = __package__ or ""
+_FROM_THE_PLATFORM = re.compile(
+    r"(?:GITHUB|GH|CI|RUNNER|INPUT|ACTIONS|GITLAB|BUILDKITE|CIRCLE|TRAVIS|JENKINS|BUILD|SYSTEM|READTHEDOCS|VERCEL|NETLIFY"
+    r"|XDG|LC|SSH|SLURM|OMPI|PMI|MPI|NCCL|TORCHELASTIC|SM|CONDA|PYTEST|TOX|CARGO|KUBERNETES|AWS_LAMBDA|NODE|VITEST|JEST|GIT)_\w+"
+    r"|PYTHON\w+|npm_\w+"
+)
+_MODEL_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(?:/[\w.-]+)?")
+_FILE_ENDING = re.compile(r"\.(?:pt|pth|bin|ckpt|json|py|safetensors|onnx|ya?ml|csv|txt)$")
+_COMMIT = re.compile(r"""["'][0-9a-f]{7,40}["']""")
+_REVISION = re.compile(r"\brevision\s*[=:]\s*([^,)}\n]+)")
+
+
+@cache
+def _programs() -> dict[str, tuple[str, ...]]:
+    return {name: tuple(packages) for name, *packages in table_rows(_PACKAGE, "programs.txt")}
+
+
+@cache
+def _words(name: str) -> frozenset[str]:
+    return table_words(_PACKAGE, name)
+
+
+def is_judged(repository: Repository, path: str) -> bool:
+    """Tests and examples assume much that the project itself does not."""
+    name = path.rpartition("/")[2]
+    is_test = re.match(r"test_|conftest\.|.*(?:_test|\.test|\.spec|\.stories)\.", name)
+    return repository.placement(path).scope.rank == 0 and not is_test
+
+
+def variable(name: str, span: Span, *, is_required: bool) -> Iterator[Need]:
+    if name not in _words("platform_variables.txt") and not _FROM_THE_PLATFORM.fullmatch(name):
+        yield Need(Resource.VARIABLE, name, span, is_required)
+
+
+def program(name: str, span: Span, *, is_required: bool) -> Iterator[Need]:
+    """A program that the table does not know may be the project's own, or come with one of its packages."""
+    if re.fullmatch(r"[A-Za-z][\w.+-]+", name) and name not in _words("standard_programs.txt"):
+        yield Need(Resource.PROGRAM, name, span, is_required and name in _programs(), _programs().get(name, (name,)))
+
+
+def model(repository: Repository, name: str, call: str, arguments: str, span: Span) -> Iterator[Need]:
+    is_path = _FILE_ENDING.search(name) or re.match(
+        r"(?:models?|checkpoints?|outputs?|weights|data|path|out)\b(?!-)", name
+    )
+    if _MODEL_NAME.fullmatch(name) and not is_path and not repository.is_folder(name.partition("/")[0]):
+        revision = _REVISION.search(arguments)
+        pin = Pin.UNKNOWN if "**" in arguments else Pin.NONE
+        if revision and revision[1].strip() not in ("None", "null"):
+            pin = Pin.COMMIT if _COMMIT.match(revision[1]) else Pin.TAG if revision[1][0] in "\"'" else Pin.UNKNOWN
+        yield Need(Resource.MODEL, name, span, by=call, pin=pin)
+
+
+def native_needs(project: Project, table: Mapping[str, str]) -> Iterator[Need]:
+    """The table gives, for a package, what it needs and then the system packages that provide that."""
+    for manifest in (each for each in project.manifests if each.role is Role.MAIN):
+        for dependency in (each for each in manifest.dependencies if each.name in table and not each.group):
+            name, *providers = table[dependency.name].split()
+            yield Need(
+                Resource.LIBRARY,
+                name,
+                dependency.span,
+                not dependency.is_conditional,
+                tuple(providers),
+                dependency.name,
+            )
+
+
+def call_arguments(text: str, opening: int) -> str:
+    """The text inside the bracket that opens at an offset."""
+    depth, limit = 0, opening + 2000
+    for bracket in re.compile(r"[()]").finditer(text, opening, limit):
+        depth += 1 if bracket[0] == "(" else -1
+        if not depth:
+            return text[opening + 1 : bracket.start()]
+    return text[opening + 1 : limit]

@@ -1,0 +1,52 @@
+"""What the dotnet command installs."""
+
+from collections.abc import Iterator
+
+from auditor.ecosystems.surroundings import (
+    Surroundings,
+    at_version,
+    named_install,
+    project_install,
+    with_flag,
+)
+from auditor.model import paths
+from auditor.model.commands import Command
+from auditor.model.facts import Fact
+from auditor.model.installs import LockUse
+from auditor.syntax.arguments import split_arguments
+
+_VALUES = (
+    "--version",
+    "--tool-path",
+    "--add-source",
+    "-c",
+    "--configuration",
+    "-r",
+    "--runtime",
+    "-o",
+    "--output",
+    "-a",
+    "-f",
+)
+
+
+def interpret(around: Surroundings, command: Command) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, _VALUES)
+    verb, *rest = arguments.operands or ("",)
+    if verb == "tool" and rest[:1] == ["install"]:
+        version = arguments.last("--version")
+        packages = (
+            at_version(name, version, is_exact=version[:1].isdigit() and "*" not in version) for name in rest[1:2]
+        )
+        yield from named_install(command, "dotnet", packages, "{} --version <version>")
+    elif verb == "restore":
+        project = around.project_of(around.find(command, rest[0])) if rest else around.project_at("dotnet", command)
+        if project:
+            settings = [
+                project.path,
+                *(paths.join(each, "Directory.Build.props") for each in paths.upwards(project.directory)),
+            ]
+            is_set = any(around.repository.contains(path, "RestoreLockedMode") for path in settings)
+            is_strict = is_set or arguments.has("--locked-mode") or "RestoreLockedMode" in command.text
+            use = LockUse.CHECKS if is_strict else LockUse.MAY_REWRITE
+            yield from project_install(project, command, "nuget", use, with_flag(command, verb, "--locked-mode"))

@@ -1,0 +1,59 @@
+"""The variables, programs and models that JavaScript and TypeScript code takes for granted."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.ecosystems import assumed
+from auditor.ecosystems.node import lexer
+from auditor.model.facts import Fact, Site
+from auditor.model.needs import Provision
+from auditor.model.spans import Source
+from auditor.repository.files import Repository
+
+NATIVE = {
+    "fluent-ffmpeg": "ffmpeg ffmpeg",
+    "gm": "graphicsmagick graphicsmagick imagemagick",
+    "node-tesseract-ocr": "tesseract tesseract-ocr tesseract",
+    "wkhtmltopdf": "wkhtmltopdf wkhtmltopdf",
+    "pg-native": "libpq libpq-dev postgresql-dev postgresql libpq",
+}
+
+_VARIABLE = re.compile(r"""process\.env(?:\.([A-Z][A-Z0-9_]*)\b|\[["'](\w+)["']\])""")
+_WRITTEN = re.compile(r"\s*(?:\?\?|\|\|)?=(?!=)")
+# JavaScript reads an absent variable without complaint, so only an assertion, a method call or a refusal shows a need.
+_ASSERTED = re.compile(r"!(?!=)(?!\s*(?:\|\||\?\?))|\.\w+\(")
+_REFUSED = re.compile(r"\)\s*\{?\s*(?:console\.\w+\([^\n]*\s*)?(?:throw\b|process\.exit\(1)")
+_RUNS = re.compile(
+    r"""(?<![\w$])(?:exec|execSync|execFile|execFileSync|spawn|spawnSync|execa)\(\s*["'`]([\w.+-]+)[ "'`]"""
+)
+_LOADS = re.compile(r"""(?:(from_pretrained)\(|(pipeline)\(\s*["'][\w-]+["']\s*,)\s*["']([^"'\n]+)["']""")
+_HINTS = ("process.env", "child_process", "execa", "/transformers")
+
+
+def assumptions(repository: Repository, source: Source, text: str) -> Iterator[Fact]:
+    if not any(hint in text for hint in _HINTS):
+        return
+    runs = _RUNS.finditer(text) if "child_process" in text or "execa" in text else ()
+    loads = _LOADS.finditer(text) if "/transformers" in text else ()
+    matches = [*_VARIABLE.finditer(text), *runs, *loads]
+    in_code = lexer.in_code(text, [match.start() for match in matches])
+    for match in (match for match in matches if match.start() in in_code):
+        span = source.span(*match.span())
+        if match.re is _RUNS:
+            yield from assumed.program(match[1], span, is_required=not lexer.is_caught(text, match.start()))
+        elif match.re is _LOADS:
+            arguments = assumed.call_arguments(text, text.index("(", match.start()))
+            yield from assumed.model(repository, match[3], match[1] or match[2], arguments, span)
+        elif _WRITTEN.match(text, match.end()):
+            yield Provision(match[1] or match[2], Site(span), is_variable=True)
+        else:
+            yield from assumed.variable(match[1] or match[2], span, is_required=_is_required(text, match))
+
+
+def _is_required(text: str, match: re.Match[str]) -> bool:
+    if re.search(r"(?:^|\n)if\s*\(\s*!$", text[max(match.start() - 20, 0) : match.start()]):
+        return _REFUSED.match(text, match.end()) is not None
+    is_tested = re.search(
+        rf"(?:if\s*\(\s*!?|typeof ){re.escape(match[0])}\b|{re.escape(match[0])}\s*(?:&&|\?|[!=]=)", text
+    )
+    return _ASSERTED.match(text, match.end()) is not None and not is_tested

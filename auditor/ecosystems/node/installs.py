@@ -1,0 +1,178 @@
+"""What npm, Yarn, pnpm, Bun and their runners install."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from auditor.ecosystems.contract import Interpreter
+from auditor.ecosystems.node.manifests import spec_pin
+from auditor.ecosystems.registries import registry_use
+from auditor.ecosystems.surroundings import (
+    Surroundings,
+    committed_locks,
+    is_on,
+    named_install,
+    project_install,
+    used,
+    with_flag,
+)
+from auditor.model import paths
+from auditor.model.commands import Command
+from auditor.model.facts import Fact, Pin
+from auditor.model.installs import LockUse, Package
+from auditor.model.packages import Project
+from auditor.model.runtimes import Claim
+from auditor.syntax.arguments import Arguments, split_arguments
+from auditor.syntax.runtimes import selection
+
+_VALUES = frozenset(
+    "-C -F -p -c --prefix --cwd --dir --filter --workspace --registry --omit --include --only --loglevel "
+    "--cache --tag --cache-folder --modules-folder --network-timeout --network-concurrency --mutex "
+    "--store-dir --reporter --package --call --location --os --cpu --libc --arch --platform --before "
+    "--userconfig --install-strategy --mode --fetch-retries --fetch-timeout --maxsockets --backend --linker "
+    "--node-options --child-concurrency --package-import-method".split()
+)
+_INSTALLS = ("install", "i", "add", "it", "install-test")
+_SPEC = re.compile(r"(@?[^@]+)(?:@(.*))?")
+_PATH = re.compile(r"[./~]|file:|link:|workspace:|[^:]*\.t(?:ar\.)?gz$")
+# Programs that are not named like their package, for locks that do not list programs.
+_PROGRAMS = {
+    "tsc": "typescript",
+    "ng": "@angular/cli",
+    "nest": "@nestjs/cli",
+    "changeset": "@changesets/cli",
+    "sb": "storybook",
+    "nuxi": "nuxt",
+    "cap": "@capacitor/cli",
+    "svelte-kit": "@sveltejs/kit",
+    "lhci": "@lhci/cli",
+    "graphql-codegen": "@graphql-codegen/cli",
+    "run-s": "npm-run-all",
+    "run-p": "npm-run-all",
+}
+_FORM = "{}@<version>"
+
+
+def _package(word: str) -> Package | None:
+    if _PATH.match(word):
+        return None
+    match = _SPEC.fullmatch(word)
+    if match is None or re.match(r"[\w+]+:|[\w.-]+/", word):
+        return Package(word.partition("#")[0], "", spec_pin(word))
+    version = match[2] or ""
+    return Package(match[1], version, Pin.UNKNOWN if "$" in version else spec_pin(version))
+
+
+def _named(around: Surroundings, command: Command, words: list[str] | tuple[str, ...]) -> Iterator[Fact]:
+    own_names = {project.name for project in around.projects.get("node", ())}
+    packages = (each for each in map(_package, words) if each and each.name not in own_names)
+    return named_install(command, command.program, packages, _FORM)
+
+
+def _is_installed(around: Surroundings, project: Project | None, name: str) -> bool:
+    """Whether the project's own install has a program. With no project in sight, any of them may be meant."""
+    projects = [project] if project else around.projects.get("node", [])
+    locks = [lock for each in projects for lock in committed_locks(each)]
+    names = {dependency.name for each in projects for dependency in each.manifests[0].dependencies}
+    names |= {held for lock in locks for held in lock.packages or ()}
+    alike = re.compile(rf"(?:@[^/]+/)?{re.escape(name)}(?:-cli)?|@{re.escape(name)}(?:js)?/.*")
+    listed = rf'^\s+"?{re.escape(name)}"?: "?[\w./-]+\.[cm]?js\b|"{re.escape(name)}": "(?:\./)?(?:bin|dist|lib|cli)'
+    return (
+        _PROGRAMS.get(name) in names
+        or any(map(alike.fullmatch, names))
+        or any(lock.packages is None or around.repository.contains(lock.path, listed) for lock in locks)
+    )
+
+
+def _run(around: Surroundings, command: Command, start: int = 1, *, prefers_local: bool = True) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, _VALUES, start=start, stop_at_operand=True)
+    project = around.project_at("node", command)
+    yield from used(project, command)
+    if not arguments.has("--no", "--no-install", "--offline"):
+        words = arguments.all("-p", "--package") or list(arguments.operands[:1])
+        has_version = re.compile(r".+@").match
+        fetched = [
+            each for each in words if not prefers_local or has_version(each) or not _is_installed(around, project, each)
+        ]
+        yield from _named(around, command, fetched)
+
+
+def _manager(around: Surroundings, command: Command) -> Iterator[Fact]:
+    tool = command.program
+    arguments = split_arguments(command.argv, _VALUES | ({"-w"} if tool == "npm" else set()))
+    verb, *rest = arguments.operands or ("",)
+    project = around.project_at("node", command, arguments.last("--prefix", "--cwd", "--dir", "-C") or ".")
+    is_global = arguments.has("-g", "--global") or arguments.last("--location") == "global" or verb == "global"
+    addresses = arguments.all("--registry") + (rest[2:3] if [verb, *rest[:2]] == ["config", "set", "registry"] else [])
+    yield from (use for address in addresses for use in registry_use(address, command.site))
+    if not is_global:
+        yield from used(project, command)
+    if verb == "dlx" or (tool, verb) in (("npm", "exec"), ("bun", "x")):
+        yield from _run(around, command, arguments.indexes[0] + 1, prefers_local=verb != "dlx")
+    elif verb == "global" and rest[:1] == ["add"]:
+        yield from _named(around, command, rest[1:])
+    elif rest and (verb in _INSTALLS or (is_global and verb in ("update", "upgrade"))):
+        locks = [] if is_global else committed_locks(project)
+        yield from _named(around, command, [word for word in rest if not any(lock.holds(word) for lock in locks)])
+    elif verb == "ci" and tool != "yarn":
+        yield from project_install(project, command, tool, LockUse.CHECKS, "")
+    elif not is_global and (verb in _INSTALLS or (tool == "yarn" and not verb)):
+        yield from _install(around, command, project, arguments)
+
+
+def _install(around: Surroundings, command: Command, project: Project | None, arguments: Arguments) -> Iterator[Fact]:
+    tool, verb = command.program, next(iter(arguments.operands), "")
+    lock = next((each.path for each in committed_locks(project) if each.tool == tool), "")
+    only_locks = ("--package-lock-only", "--lockfile-only", "--version", "-v", "--help", "-h", "--dry-run")
+    if arguments.has(*only_locks) or arguments.last("--mode") == "update-lockfile":
+        return
+    is_berry = tool == "yarn" and around.repository.contains(lock, "^__metadata:")
+    refusals = ("--no-frozen-lockfile", "--no-immutable", "--frozen-lockfile=false")
+    is_refused = any(word in refusals for word in command.argv) or command.environment.get(
+        "YARN_ENABLE_IMMUTABLE_INSTALLS"
+    ) in ("false", "0")
+    by_default = (tool == "pnpm" or is_berry) and is_on(command, "CI", "YARN_ENABLE_IMMUTABLE_INSTALLS")
+    is_strict = (
+        arguments.has("--frozen-lockfile", "--immutable", "--pure-lockfile")
+        or by_default
+        or _is_set_strict(around, lock)
+    )
+    is_strict = is_strict or (tool == "bun" and arguments.has("--production"))
+    if tool == "npm":
+        is_strict, strict = False, shlex.join("ci" if word == verb else word for word in command.argv)
+    else:
+        strict = with_flag(
+            command, verb, "install " * (not verb) + ("--immutable" if is_berry else "--frozen-lockfile"), refusals
+        )
+    yield from project_install(
+        project, command, tool, LockUse.CHECKS if is_strict and not is_refused else LockUse.MAY_REWRITE, strict
+    )
+
+
+def _is_set_strict(around: Surroundings, lock: str) -> bool:
+    setting = (
+        r"^\s*(?:--(?:install\.)?frozen-lockfile|frozen-lockfile|frozenLockfile|enableImmutableInstalls)[\s=:]+true"
+    )
+    names = (".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pnpm-workspace.yaml")
+    return any(around.repository.contains(paths.join(paths.parent(lock), name), setting) for name in names)
+
+
+def _corepack(around: Surroundings, command: Command) -> Iterator[Fact]:
+    verb, *rest = split_arguments(command.argv).operands or ("",)
+    return _named(around, command, rest if verb in ("prepare", "install", "use") else [])
+
+
+def _nvm(around: Surroundings, command: Command) -> Iterator[Fact]:
+    verb, *rest = split_arguments(command.argv).operands or ("",)
+    if verb in ("install", "use") and rest and rest[0] != "default":
+        yield selection("node", rest[0], Claim.JOB, command.site)
+
+
+INTERPRETERS: dict[str, Interpreter] = {
+    **dict.fromkeys(("npm", "yarn", "pnpm", "bun"), _manager),
+    **dict.fromkeys(("npx", "bunx"), _run),
+    **dict.fromkeys(("nvm", "fnm"), _nvm),
+    "pnpx": lambda around, command: _run(around, command, prefers_local=False),
+    "corepack": _corepack,
+    "node": lambda around, command: used(around.project_at("node", command), command),
+}

@@ -1,0 +1,58 @@
+"""Whether each Node lock still says what its manifest does."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from auditor.ecosystems.node.locks import EVERY_PROJECT
+from auditor.ecosystems.node.manifests import declared_names
+from auditor.ecosystems.node.projects import LOCK_COMMANDS, Package
+from auditor.ecosystems.staleness import Comparison
+from auditor.model import paths
+from auditor.model.packages import Disagreement, Lock
+from auditor.repository.files import Repository
+from auditor.syntax.nodes import Node
+from auditor.syntax.ranges import Notation, admits
+from auditor.syntax.yaml import parse_yaml
+
+_PACKAGE_NAME = re.compile(r"(?:^|(?<=[/> ]))((?:@[\w.-]+/)?[\w.-]+)")
+
+
+def disagreements(
+    repository: Repository, package: Package, packages: Mapping[str, Package | None]
+) -> Iterator[Disagreement]:
+    manifest = package.project.manifests[0]
+    # Of rival locks, one is forgotten. That is a gap of its own, so only the one in use is compared.
+    locks = [lock for lock in manifest.locks if lock.tool != "deno"]
+    found = [list(_compare(repository, package, lock, packages)) for lock in locks]
+    yield from min(found, key=len) if found else ()
+
+
+def _compare(
+    repository: Repository, package: Package, lock: Lock, packages: Mapping[str, Package | None]
+) -> Iterator[Disagreement]:
+    manifest, root = package.project.manifests[0], paths.parent(lock.path)
+    own = lock.requests.get(paths.join(paths.relative(package.project.directory, root)))
+    holder = packages.get(root)
+    exempt = set(_overridden(repository, root, holder.root if holder else package.root))
+    exempt |= {each.name for each in manifest.dependencies if each.spec.startswith(("catalog:", "patch:", "jsr:", "$"))}
+    # Yarn and Bun record one of the ranges of a package that is listed twice.
+    names = [each.name for each in manifest.dependencies]
+    exempt |= {name for name in names if names.count(name) > 1}
+    requests = own if own is not None else lock.requests.get(EVERY_PROJECT)
+    comparison = Comparison(manifest, lock, LOCK_COMMANDS[lock.tool][0], _admits, requests, _normal_spec)
+    refuses_leftovers = own is not None and lock.tool != "npm"
+    return comparison.disagreements(exempt, declared_names(package.root) if refuses_leftovers else None)
+
+
+def _overridden(repository: Repository, directory: str, root: Node) -> Iterator[str]:
+    settings = repository.peek(paths.join(directory, "pnpm-workspace.yaml"), parse_yaml) or root["missing"]
+    for table in (root["overrides"], root["resolutions"], root["pnpm"]["overrides"], settings["overrides"]):
+        yield from (name for key in table.keys() for name in _PACKAGE_NAME.findall(key))
+
+
+def _admits(spec: str, version: str) -> bool:
+    return admits(spec[5:].partition("@")[2] if spec.startswith("npm:") else spec, version, Notation.NPM)
+
+
+def _normal_spec(spec: str) -> str:
+    return spec.removeprefix("npm:") or "*"

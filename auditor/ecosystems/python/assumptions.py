@@ -1,0 +1,167 @@
+"""The variables, programs, accelerators and models that Python code takes for granted."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from auditor.ecosystems import assumed
+from auditor.ecosystems.python.guards import Guards
+from auditor.ecosystems.python.notebooks import Code
+from auditor.model.facts import Fact, Site
+from auditor.model.needs import Need, Provision, Resource
+from auditor.repository.files import Repository
+
+NATIVE = {
+    "psycopg2": "libpq libpq-dev postgresql-dev postgresql libpq",
+    "mysqlclient": "libmysqlclient default-libmysqlclient-dev mariadb mysql",
+    "python-ldap": "libldap libldap2-dev openldap",
+    "python-magic": "libmagic libmagic1 file",
+    "pycairo": "cairo libcairo2-dev cairo",
+    "pygraphviz": "graphviz libgraphviz-dev graphviz",
+    "pyaudio": "portaudio portaudio19-dev portaudio",
+    "pyodbc": "unixodbc unixodbc",
+    "pyzbar": "zbar libzbar0 zbar",
+    "pyicu": "icu libicu-dev icu",
+    "gdal": "gdal libgdal-dev gdal",
+    "mpi4py": "mpi libopenmpi-dev openmpi mpich",
+    "wand": "imagemagick libmagickwand-dev imagemagick",
+    "weasyprint": "pango libpango-1.0-0 pango",
+    "pytesseract": "tesseract tesseract-ocr tesseract",
+    "pdf2image": "poppler poppler-utils poppler",
+    "pdfkit": "wkhtmltopdf wkhtmltopdf",
+    "ffmpeg-python": "ffmpeg ffmpeg",
+    "libvirt-python": "libvirt libvirt-dev libvirt",
+    "dbus-python": "dbus libdbus-1-dev dbus",
+}
+
+# Each pattern starts with a literal, which the engine finds quickly.
+_INDEXED = re.compile(r"""environ\[\s*["'](\w+)["']\s*\](\s*=(?!=))?""")
+_OPTIONAL = [re.compile(start + r"""\(\s*["'](\w+)["']""") for start in (r"environ\.(?:get|pop)", "getenv")]
+_DEFAULTED = re.compile(r"""environ\.setdefault\(\s*["'](\w+)["']""")
+_BY_HELPER = re.compile(r"""(?<![\w.])(?:env(?:\.(?:str|int|bool|list|url))?|config)\(\s*["']([A-Z]\w+)["']\s*([,)])""")
+_HAS_HELPER = re.compile(r"environ\.Env\(\)|from decouple import.*\bconfig\b")
+_RUNS = re.compile(
+    r"""(?:subprocess\.|os\.|(?<![\w.]))(?:run|call|check_call|check_output|Popen|system|popen|create_subprocess_exec)\("""
+    r"""\s*(?:args\s*=\s*)?(?:[\[(]?\s*f?["']([\w.+-]+)[ "']|(\w+)\s*[,)])"""
+)
+_MOVES_TO_GPU = [re.compile(each) for each in (r"\.cuda\(\)", r"""\.to\(\s*(?:device\s*=\s*)?["']cuda""")]
+_NEEDS_GPU = re.compile(
+    r"""^(?:@triton\.jit|(?:import|from) (?:cupy|pycuda|tensorrt|cudf)\b"""
+    r"""|(?i:device)\s*=\s*(?:torch\.device\()?["']cuda[:\d]*["']\)?\s*(?:#.*)?$)""",
+    re.M,
+)
+_GPU_WORDS = ("cuda", "triton", "cupy", "tensorrt", "cudf")
+_LOADERS = {
+    "from_pretrained": "",
+    "load_dataset": "datasets",
+    "hf_hub_download": "",
+    "snapshot_download": "",
+    "SentenceTransformer": "",
+    "HuggingFaceEmbedding": "",
+    "HuggingFaceEmbeddings": "",
+    "pipeline": "from transformers import",
+}
+_CALLS = {name: re.compile(name + r"\(") for name in _LOADERS}
+_NAME_ARGUMENT = re.compile(
+    r"\b(?:model|model_name|model_name_or_path|pretrained_model_name_or_path|repo_id|path)\s*=\s*([^,]*)"
+)
+_LITERAL = re.compile(r"""(?:[^"'(\[]*\bor\s+)?["']([^"'{}]+)["']\s*""")
+_FILE_FORMATS = frozenset(
+    "json csv text parquet arrow imagefolder audiofolder videofolder webdataset pandas sql xml".split()
+)
+
+
+class Assumptions:
+    def __init__(self, repository: Repository, piece: Code, guards: Guards) -> None:
+        self._repository = repository
+        self._piece = piece
+        self._text = piece.text
+        self._guards = guards
+
+    def facts(self) -> Iterator[Fact]:
+        text = self._text
+        if "environ" in text or "getenv" in text or "decouple" in text:
+            yield from self._variables()
+        if "subprocess" in text or "os.system" in text or "os.popen" in text:
+            yield from self._programs()
+        if any(word in text for word in _GPU_WORDS):
+            yield from self._accelerators()
+        for call, proof in _LOADERS.items():
+            if call in text and proof in text:
+                yield from self._models(call)
+
+    def _in_code(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+        return (match for match in pattern.finditer(self._text) if self._guards.is_code(match.start()))
+
+    @cached_property
+    def _tested_variables(self) -> set[str]:
+        tested = re.findall(r"""["'](\w+)["']\s+(?:not\s+)?in\s+(?:os\.)?environ""", self._text)
+        return {*tested, *(name for pattern in _OPTIONAL for name in pattern.findall(self._text))}
+
+    def _variables(self) -> Iterator[Fact]:
+        locate = self._piece.locate
+        for match in self._in_code(_INDEXED):
+            if match[2]:
+                yield Provision(match[1], Site(locate(match.start())), is_variable=True)
+            elif not self._text.endswith(("del os.", "del "), 0, match.start()):
+                is_required = match[1] not in self._tested_variables and not self._guards.is_conditional(match.start())
+                yield from assumed.variable(match[1], locate(match.start()), is_required=is_required)
+        for match in self._in_code(_DEFAULTED):
+            yield Provision(match[1], Site(locate(match.start())), is_variable=True)
+        for match in (match for pattern in _OPTIONAL for match in self._in_code(pattern)):
+            yield from assumed.variable(match[1], locate(match.start()), is_required=False)
+        for match in self._in_code(_BY_HELPER) if _HAS_HELPER.search(self._text) else ():
+            is_required = match[2] == ")" and not self._guards.is_conditional(match.start())
+            yield from assumed.variable(match[1], locate(match.start()), is_required=is_required)
+
+    def _programs(self) -> Iterator[Need]:
+        for match in self._in_code(_RUNS):
+            name, offset = match[1], match.start()
+            if match[2] and (assigned := self._assigned(match[2], offset, r"""=\s*[\[(]?\s*f?["']([\w.+-]+)[ "']""")):
+                name, offset = assigned[1], assigned.start(1)
+            is_probed = name and re.search(rf"""(?:which|find_executable)\(\s*["']{re.escape(name)}""", self._text)
+            is_required = not is_probed and not self._guards.catches_missing_file(match.start())
+            yield from assumed.program(name or "", self._piece.locate(offset), is_required=is_required)
+
+    def _assigned(self, name: str, offset: int, value: str) -> re.Match[str] | None:
+        """The nearest assignment above an offset, if its value has this form."""
+        found = list(re.compile(rf"\b{name}\b\s*(?::[^=\n]*)?(?==(?!=)|in\s*[\[({{])").finditer(self._text, 0, offset))
+        return re.compile(value).match(self._text, found[-1].end()) if found else None
+
+    def _accelerators(self) -> Iterator[Need]:
+        has_fallback = "is_available()" in self._text
+        for match in self._in_code(_NEEDS_GPU):
+            yield Need(Resource.ACCELERATOR, "cuda", self._piece.locate(match.start()))
+        for match in (match for pattern in _MOVES_TO_GPU for match in self._in_code(pattern)):
+            is_clear = not has_fallback and not self._guards.is_conditional(match.start())
+            yield Need(Resource.ACCELERATOR, "cuda", self._piece.locate(match.start()), is_clear)
+
+    def _models(self, call: str) -> Iterator[Need]:
+        for match in _CALLS[call].finditer(self._text):
+            before = self._text[max(match.start() - 4, 0) : match.start()]
+            if before.endswith(("def ", "_")) or before[-1:].isalnum():
+                continue
+            arguments = assumed.call_arguments(self._text, match.end() - 1)
+            named = _NAME_ARGUMENT.search(arguments)
+            written = named[1] if named else "" if call == "pipeline" else arguments.partition(",")[0]
+            name = self._model_name(written.strip(), match.start())
+            is_own = (
+                call == "from_pretrained"
+                and "def from_pretrained" in self._text
+                and not self._is_from_hub(match.start())
+            )
+            if name and name not in _FILE_FORMATS and not is_own and self._guards.is_code(match.start()):
+                yield from assumed.model(self._repository, name, call, arguments, self._piece.locate(match.start()))
+
+    def _model_name(self, written: str, offset: int) -> str:
+        if literal := _LITERAL.fullmatch(written):
+            return literal[1]
+        value = r"""(?:=|in\s*[\[({])\s*["']([^"'{}\n]+)["']\s*[,)\n#]"""
+        assigned = self._assigned(written, offset, value) if written.isidentifier() else None
+        return assigned[1] if assigned and self._guards.is_code(assigned.start()) else ""
+
+    def _is_from_hub(self, offset: int) -> bool:
+        receiver = re.search(r"(\w+)\.$", self._text[max(offset - 100, 0) : offset])
+        return bool(
+            receiver and re.search(rf"from (?:transformers|diffusers)\S* import [^\n]*\b{receiver[1]}\b", self._text)
+        )

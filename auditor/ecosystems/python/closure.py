@@ -1,0 +1,46 @@
+"""Whether a list of exact pins is whole. Only a shipped table of sure requirements can prove that it is not."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from auditor.ecosystems.locking import in_directory
+from auditor.ecosystems.python.advice import lock_remedy
+from auditor.ecosystems.python.coverage import is_pinned_list
+from auditor.ecosystems.python.declaration import Declaration, Kind
+from auditor.ecosystems.python.projects import Environment
+from auditor.model.facts import Advice, Fact, NotChecked, Pin
+from auditor.model.packages import OpenList
+from auditor.model.spans import Span
+from auditor.model.tables import table_rows
+from auditor.syntax.ranges import numbers_of
+
+_NO_PROOF = "Its pins are exact, but nothing shows whether they include all that these packages need."
+
+
+@cache
+def _requirements() -> dict[str, tuple[tuple[int, ...], list[str]]]:
+    rows = table_rows(__package__ or "", "sure_requirements.txt")
+    return {name: (numbers_of(since) or (), needed) for name, since, *needed in rows}
+
+
+def open_lists(environment: Environment) -> Iterator[Fact]:
+    held = environment.declared | {name for lock in environment.locks for name in lock.packages or ()}
+    has_tool_lock = any(lock.tool not in ("pip", "conda") for lock in environment.locks)
+    for declaration in environment.declarations:
+        if is_pinned_list(declaration) and not declaration.is_compiled and not has_tool_lock:
+            absent = {} if environment.is_partial or declaration.constraints else _absent(declaration, held)
+            remedy = lock_remedy(declaration, "", False)
+            text = "Keep these pins as the input, and compile the whole list from them."
+            advice = Advice(text, in_directory(remedy.directory, remedy.command))
+            span = Span(declaration.path)
+            yield OpenList(span, absent, advice) if absent else NotChecked(span, _NO_PROOF)
+
+
+def _absent(declaration: Declaration, held: set[str]) -> dict[str, str]:
+    absent: dict[str, str] = {}
+    # Conda has names of its own, and its packages may bundle what pip's require.
+    for dependency in declaration.dependencies if declaration.kind is Kind.LIST else ():
+        since, needed = _requirements().get(dependency.name, ((), []))
+        if dependency.pin is Pin.EXACT and (numbers_of(dependency.spec.lstrip("=")) or ()) >= since:
+            absent |= {name: dependency.name for name in needed if name not in held and name not in absent}
+    return absent

@@ -1,0 +1,264 @@
+"""What pip, uv, pipx, conda and the project managers install."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditor.ecosystems.contract import Interpreter
+from auditor.ecosystems.python.requirement import from_location, normalise, parse_conda_spec, parse_requirement
+from auditor.ecosystems.python.requirements_file import parse_requirements
+from auditor.ecosystems.registries import registry_use
+from auditor.ecosystems.surroundings import (
+    Surroundings,
+    committed_locks,
+    is_on,
+    named_install,
+    project_install,
+    used,
+    with_flag,
+)
+from auditor.model.commands import Command
+from auditor.model.facts import Advice, Fact, Pin
+from auditor.model.installs import LockUse, Package, ProjectInstall, Trust
+from auditor.model.needs import Need, Resource
+from auditor.model.packages import LockKind
+from auditor.model.runtimes import Claim
+from auditor.syntax.arguments import Arguments, split_arguments
+from auditor.syntax.runtimes import selection
+
+_VALUES = frozenset(
+    "-r -c -e -t -i -f -p -C -P -w -b --requirement --requirements --constraint --constraints --editable "
+    "--target --index --index-url --extra-index-url --default-index --find-links --trusted-host "
+    "--allow-insecure-host --platform --python --python-version --python-platform --implementation --abi "
+    "--root --prefix --src --upgrade-strategy --only-binary --no-binary --progress-bar --root-user-action "
+    "--timeout --default-timeout --retries --proxy --cert --client-cert --log --cache-dir --exists-action "
+    "--config-settings --config-setting --global-option --install-option --report --use-feature "
+    "--use-deprecated --group --extra --override --overrides --resolution --prerelease --index-strategy "
+    "--link-mode --exclude-newer --torch-backend --with --with-requirements --with-editable --from --spec "
+    "--pip-args --suffix --directory --project --package --upgrade-package --reinstall-package "
+    "--refresh-package --no-build-isolation-package --env-file --only-group --no-group --no-extra "
+    "--keyring-provider --build-constraint --config-file --uploaded-prior-to --color".split()
+)
+_CONDA_VALUES = "-n -p -c -f -r --name --prefix --channel --file --solver --root-prefix --clone --revision".split()
+_INDEXES = {
+    Trust.MAIN: ("-i", "--index-url", "--index", "--default-index"),
+    Trust.EXTRA: ("--extra-index-url",),
+    Trust.UNVERIFIED: ("--trusted-host", "--allow-insecure-host"),
+}
+_PATH = re.compile(r"[./~\\]|file:|[A-Za-z]:[/\\]|[^@=<>]*/|[^=<>]*\*|.*\.(?:whl|zip|tgz|tar\.\w+)(?:\[.*\])?$")
+_REMOTE = re.compile(r"[\w+]+://|git[+@]")
+_FORM = "{}==<version>"
+
+
+def _package(word: str, command: Command) -> Package | None:
+    """None for a path, which installs what the repository or an earlier step holds."""
+    span, word = command.site.span, re.sub(r"^([\w.-]+(?:\[.*\])?)@(?=[\d$]|latest$)", r"\1==", word)
+    if _REMOTE.match(word) and not word.startswith("file:"):
+        found = from_location(word, span)
+        # The address of one release's archive names its version.
+        is_release = found.pin is Pin.TAG and re.search(r"-\d[^/]*\.(?:whl|tar\.gz)$", word)
+        return Package(found.name, "", Pin.EXACT if is_release else found.pin)
+    if _PATH.match(word):
+        return None
+    if dependency := parse_requirement(word.removesuffix("==latest"), span):
+        pin = Pin.UNKNOWN if "$" in dependency.name else dependency.pin
+        return None if pin is Pin.LOCAL else Package(dependency.name, dependency.spec.lstrip("="), pin)
+    return Package(word, "", Pin.UNKNOWN if "==" in word else Pin.NONE) if "$" in word else None
+
+
+def _named(around: Surroundings, command: Command, tool: str, arguments: Arguments, words: list[str]) -> Iterator[Fact]:
+    for trust, options in _INDEXES.items():
+        yield from (use for address in arguments.all(*options) for use in registry_use(address, command.site, trust))
+    if arguments.last("--index-strategy").startswith("unsafe"):
+        yield from (
+            use for each in arguments.all("--index")[1:] for use in registry_use(each, command.site, Trust.EXTRA)
+        )
+    own_names = {normalise(project.name) for project in around.projects.get("python", ())}
+    packages = [each for word in words if (each := _package(word, command)) and each.name not in own_names]
+    is_fixed = arguments.has("--no-index", "--require-hashes", "--exclude-newer", "--uploaded-prior-to")
+    pinned = _pinned_by_files(around, command, arguments)
+    packages = [
+        replace(each, pin=Pin.LOCK) if is_fixed or pinned is None or each.name in pinned else each for each in packages
+    ]
+    yield from named_install(command, tool, packages, _FORM)
+
+
+def _pinned_by_files(around: Surroundings, command: Command, arguments: Arguments) -> set[str] | None:
+    """What the lists of the same command pin. None if a constraints file cannot be read, and may pin anything."""
+    constraints = arguments.all("-c", "--constraint", "--constraints")
+    constraints += filter(None, (command.environment.get(name) for name in ("PIP_CONSTRAINT", "UV_CONSTRAINT")))
+    pinned = set()
+    for word in (*constraints, *arguments.all("-r", "--requirement")):
+        declaration = around.repository.peek(around.find(command, word), parse_requirements)
+        if declaration is None and word in constraints:
+            return None
+        pinned |= {each.name for each in (declaration.dependencies if declaration else ()) if each.pin is Pin.EXACT}
+    return pinned
+
+
+def _pip(around: Surroundings, command: Command, start: int = 1, tool: str = "pip") -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, _VALUES, start=start)
+    if arguments.operands[:1] not in (("install",), ("sync",)) or arguments.has("--dry-run"):
+        return
+    is_sync = arguments.operands[0] == "sync"
+    words = [] if is_sync else [*arguments.operands[1:], *arguments.all("-e", "--editable")]
+    yield from _named(around, command, tool, arguments, words)
+    for word in arguments.operands[1:] if is_sync else arguments.all("-r", "--requirement", "--requirements"):
+        project = around.project_of(around.find(command, word))
+        yield from used(project, command)
+        # Such a list is often exported from the lock a moment before.
+        for lock in committed_locks(project or around.project_at("python", command)):
+            yield ProjectInstall(tool, command.text, command.site, lock.path, LockUse.CHECKS, Advice(""))
+    for word in (word for word in words if word.startswith((".", "/"))):
+        project = around.project_at("python", command, word.partition("[")[0])
+        yield from used(project, command)
+        is_resolved = not arguments.has("--no-deps", "-c", "--constraint", "--resolution")
+        if is_resolved and any(lock.kind is LockKind.NATIVE for lock in committed_locks(project)):
+            yield from project_install(project, command, "pip", LockUse.IGNORES, "", is_incidental=True)
+
+
+def _python(around: Surroundings, command: Command) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, ("-m", "-c", "-W", "-X"), stop_at_operand=True)
+    module = next(iter(arguments.all("-m")), "")
+    if module in INTERPRETERS and module in command.argv:
+        start = command.argv.index(module)
+        yield from INTERPRETERS[module](around, replace(command, argv=command.argv[start:]))
+    elif module == "nltk.downloader":
+        names = split_arguments(command.argv, ("-m", "-W", "-d", "--dir", "-u")).operands
+        yield from (Need(Resource.MODEL, name, command.site.span, by=module) for name in names)
+    else:
+        yield from used(around.project_at("python", command), command)
+
+
+def _pipx(around: Surroundings, command: Command) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, _VALUES)
+    verb, *rest = arguments.operands or ("",)
+    if verb == "run":
+        yield from _run_tool(around, command, "pipx", command.argv.index("run") + 1)
+    elif verb in ("install", "inject"):
+        yield from _named(around, command, "pipx", arguments, rest[verb == "inject" :])
+
+
+def _run_tool(around: Surroundings, command: Command, tool: str = "uvx", start: int = 1) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, _VALUES, start=start, stop_at_operand=True)
+    words = arguments.all("--from", "--spec") or [word for word in arguments.operands[:1] if not word.endswith(".py")]
+    words = [word for word in words if not re.fullmatch(r"python[\d.@]*", word)]
+    yield from _named(around, command, tool, arguments, [*words, *arguments.all("--with")])
+
+
+def _uv(around: Surroundings, command: Command) -> Iterator[Fact]:
+    head = split_arguments(command.argv, _VALUES, stop_at_operand=True)
+    verb, second, *_ = (*head.operands, "", "")
+    start = head.indexes[0] + 1 if verb else 0
+    if verb == "pip":
+        yield from _pip(around, command, start, "uv")
+    elif (verb, second) == ("tool", "run"):
+        yield from _run_tool(around, command, "uv", start + 1)
+    elif (verb, second) == ("tool", "install"):
+        arguments = split_arguments(command.argv, _VALUES, start=start + 1)
+        yield from _named(
+            around,
+            command,
+            "uv",
+            arguments,
+            [*(arguments.all("--from") or arguments.operands), *arguments.all("--with")],
+        )
+    elif verb in ("sync", "run", "export", "lock"):
+        own = split_arguments(command.argv, _VALUES, start=start, stop_at_operand=verb == "run")
+        yield from _uv_project(around, command, verb, replace(own, options=head.options + own.options))
+
+
+def _uv_project(around: Surroundings, command: Command, verb: str, arguments: Arguments) -> Iterator[Fact]:
+    yield from _named(
+        around,
+        command,
+        "uv",
+        arguments,
+        [each for word in arguments.all("--with") for each in word.split(",") if each[:1].isalpha()],
+    )
+    script = around.find(command, arguments.operands[0]) if arguments.operands else ""
+    if (
+        arguments.has("--no-project", "--script", "--no-sync")
+        or is_on(command, "UV_NO_SYNC")
+        or around.project_of(script)
+    ):
+        return
+    project = around.project_at("python", command, arguments.last("--project", "--directory") or ".")
+    yield from used(project, command)
+    use = LockUse.MAY_REWRITE
+    if arguments.has("--locked", "--check") or is_on(command, "UV_LOCKED"):
+        use = LockUse.CHECKS
+    elif arguments.has("--frozen") or is_on(command, "UV_FROZEN"):
+        use = LockUse.TRUSTS
+    # To upgrade, or to test the lowest versions, is to leave the lock on purpose.
+    is_deliberate = (
+        verb == "lock" or arguments.has("-U", "--upgrade", "--resolution") or "UV_RESOLUTION" in command.environment
+    )
+    use = LockUse.CHECKS if is_deliberate else use
+    yield from project_install(
+        project, command, "uv", use, with_flag(command, verb, "--locked"), is_incidental=verb != "sync"
+    )
+
+
+# For each project manager: the subcommands that may rewrite its lock, and the options that stop them.
+_MANAGERS = {
+    "pipenv": (("install",), ("--deploy", "--ignore-pipfile"), ()),
+    "pdm": (("install",), ("--check",), ()),
+    "pixi": (("install", "run"), ("--locked", "--frozen"), ("PIXI_LOCKED", "PIXI_FROZEN")),
+    "poetry": ((), (), ()),
+}
+
+
+def _manager(around: Surroundings, command: Command) -> Iterator[Fact]:
+    tool = command.program
+    arguments = split_arguments(
+        command.argv, (*_VALUES, "-G", "-E", "--environment", "--manifest-path", "--categories")
+    )
+    verb, *rest = arguments.operands or ("",)
+    project = around.project_at("python", command, arguments.last("--directory", "--project", "-C") or ".")
+    yield from used(project, command)
+    verbs, flags, variables = _MANAGERS[tool]
+    if verb == "run" and rest[:1] in (["pip"], ["python"]):
+        yield from INTERPRETERS[rest[0]](around, replace(command, argv=command.argv[arguments.indexes[1] :]))
+    elif verb in verbs and (verb == "run" or not rest):
+        use = LockUse.CHECKS if arguments.has(*flags) or is_on(command, *variables) else LockUse.MAY_REWRITE
+        yield from project_install(
+            project, command, tool, use, with_flag(command, verb, flags[0]), is_incidental=verb == "run"
+        )
+    elif verb in ("install", "sync", "export") and any(lock.tool == tool for lock in committed_locks(project)):
+        yield from project_install(project, command, tool, LockUse.CHECKS, "")
+
+
+def _conda(around: Surroundings, command: Command) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, _CONDA_VALUES)
+    for word in arguments.all("-f", "--file"):
+        project = around.project_of(around.find(command, word))
+        yield from used(project, command)
+        if word.endswith((".yml", ".yaml")) and any(lock.tool == "conda-lock" for lock in committed_locks(project)):
+            yield from project_install(project, command, "conda", LockUse.IGNORES, "")
+    if arguments.operands[:1] in (("install",), ("create",)):
+        specs = [
+            (word, parse_conda_spec(word, command.site.span))
+            for word in arguments.operands[1:]
+            if not _PATH.match(word)
+        ]
+        packages = [
+            Package(word.partition("=")[0], "", Pin.UNKNOWN if "=" in word else Pin.NONE)
+            if "$" in word or not found
+            else Package(found.name, found.spec.lstrip("="), found.pin)
+            for word, found in specs
+        ]
+        for python in (each for each in packages if each.name == "python" and each.version):
+            yield selection("python", python.version, Claim.JOB, command.site)
+        yield from named_install(command, "conda", [each for each in packages if each.name != "python"], "{}=<version>")
+
+
+INTERPRETERS: dict[str, Interpreter] = {
+    "pip": _pip,
+    "pipx": _pipx,
+    "uv": _uv,
+    "uvx": _run_tool,
+    **dict.fromkeys(("python", "py", "pytest", "tox", "nox"), _python),
+    **dict.fromkeys(_MANAGERS, _manager),
+    **dict.fromkeys(("conda", "mamba", "micromamba"), _conda),
+}

@@ -1,0 +1,63 @@
+"""What gem and Bundler install."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.ecosystems.surroundings import (
+    Surroundings,
+    at_version,
+    is_on,
+    named_install,
+    project_install,
+    used,
+)
+from auditor.model import paths
+from auditor.model.commands import Command
+from auditor.model.facts import Fact
+from auditor.model.installs import LockUse
+from auditor.syntax.arguments import split_arguments
+
+_VALUES = (
+    "-v --version -s --source -i --install-dir -n --bindir --platform -P --trust-policy -j --jobs --retry --path"
+).split()
+_STRICT = ("frozen", "deployment")
+
+
+def gem(around: Surroundings, command: Command) -> Iterator[Fact]:
+    argv = command.argv[: command.argv.index("--")] if "--" in command.argv else command.argv
+    arguments = split_arguments(argv, _VALUES)
+    verb, *words = arguments.operands or ("",)
+    if verb == "update" and arguments.has("--system"):
+        words = [f"rubygems-update:{''.join(words[:1])}"]
+    packages = []
+    for name, _, version in (word.partition(":") for word in words if not word.endswith(".gem")):
+        version = version or arguments.last("-v", "--version")
+        packages.append(at_version(name, version, is_exact=bool(re.fullmatch(r"=?\s*\d[\w.]*", version))))
+    return named_install(command, "gem", packages if verb in ("install", "update") else [], "{}:<version>")
+
+
+def bundle(around: Surroundings, command: Command) -> Iterator[Fact]:
+    arguments = split_arguments(command.argv, (*_VALUES, "--without", "--with", "--gemfile"))
+    project = around.project_at("ruby", command)
+    yield from used(project, command)
+    is_other_gemfile = not (command.environment.get("BUNDLE_GEMFILE") or "Gemfile").endswith("Gemfile")
+    if (
+        project
+        and arguments.operands[:1] in ((), ("install",))
+        and not is_other_gemfile
+        and not arguments.has("--version")
+    ):
+        settings = paths.join(project.directory, ".bundle/config")
+        is_strict = (
+            arguments.has("--frozen", "--deployment")
+            or is_on(command, "BUNDLE_FROZEN", "BUNDLE_DEPLOYMENT")
+            or around.repository.contains(settings, r"BUNDLE_(?:FROZEN|DEPLOYMENT): \W?(?:true|1)")
+            or any(map(_sets_strict, around.before(command)))
+        )
+        use = LockUse.CHECKS if is_strict else LockUse.MAY_REWRITE
+        yield from project_install(project, command, "bundler", use, "BUNDLE_FROZEN=true " + command.text)
+
+
+def _sets_strict(command: Command) -> bool:
+    is_setting = command.program.startswith("bundle") and "config" in command.argv
+    return is_setting and any(word in _STRICT for word in command.argv) and command.argv[-1] in ("true", "1")

@@ -1,0 +1,60 @@
+"""What apt, apk, dnf, yum, zypper, pacman, brew and choco install."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from auditor.ecosystems.contract import Interpreter
+from auditor.ecosystems.surroundings import Surroundings, named_install
+from auditor.model.commands import Command
+from auditor.model.facts import Fact, Pin
+from auditor.model.installs import Package
+from auditor.syntax.arguments import split_arguments
+
+
+@dataclass(frozen=True)
+class _Installer:
+    verbs: tuple[str, ...]
+    values: str
+    versioned: str
+    """Splits a word into a name and a version."""
+
+
+_APT = _Installer(("install",), "-o -t -c --option --target-release --config-file --snapshot -S", r"(.+?)=(.+)")
+_RPM = _Installer(
+    ("install", "in"),
+    "-x -d -e -c -r --exclude --enablerepo --disablerepo --repo --setopt --releasever --installroot --from --type",
+    r"(.+?)(?:=|-(?=(?:\d+:)?\d+\.\d[\w.]*(?:-\d.*)?$|\$))(.+)",
+)
+_INSTALLERS = {
+    **dict.fromkeys(("apt", "apt-get", "aptitude"), _APT),
+    **dict.fromkeys(("dnf", "yum", "microdnf", "tdnf", "zypper"), _RPM),
+    "apk": _Installer(
+        ("add",), "-t -X -p --virtual --repository --root --arch --cache-dir --keys-dir", r"(.+?)[=~]+(.+)"
+    ),
+    "brew": _Installer(("install",), "", r"(.+)@(\d.*)"),
+    "choco": _Installer(
+        ("install",), "-s --source --version --params --package-parameters --ia --installargs", r"(?!)"
+    ),
+}
+_FILE = re.compile(r"[./~]|\w+://|.*\.(?:deb|rpm|apk|rb|config)$")
+_SNAPSHOT = re.compile(r"//snapshot\.|--snapshot\b|APT::Snapshot")
+
+
+def _interpret(around: Surroundings, command: Command) -> Iterator[Fact]:
+    installer = _INSTALLERS[command.program]
+    arguments = split_arguments(command.argv, installer.values.split())
+    verb, *words = arguments.operands or ("",)
+    if verb not in installer.verbs:
+        return
+    # A snapshot mirror serves the same versions for good.
+    is_frozen = _SNAPSHOT.search(command.text) or around.repository.contains(command.site.span.path, _SNAPSHOT.pattern)
+    packages = []
+    for word in (word for word in words if word and not _FILE.match(word) and not word.endswith("-")):
+        match = re.fullmatch(installer.versioned, word)
+        name, version = match.groups() if match else (word, arguments.last("--version"))
+        packages.append(Package(name, version, Pin.EXACT if version else Pin.LOCK if is_frozen else Pin.NONE))
+    yield from named_install(command, command.program, packages, "{}", is_system=True)
+
+
+INTERPRETERS: dict[str, Interpreter] = dict.fromkeys(_INSTALLERS, _interpret)

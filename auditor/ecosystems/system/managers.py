@@ -1,0 +1,87 @@
+"""Devbox, Flox, and the plain lists of system packages that hosts read."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.ecosystems.locking import Contents, LockFormat, Remedy, advised, by_name, locks_in
+from auditor.ecosystems.staleness import Comparison
+from auditor.ecosystems.system.nix import runtimes_among
+from auditor.model import paths
+from auditor.model.facts import Fact, FileRole, Pin, Site
+from auditor.model.needs import Provision
+from auditor.model.packages import Dependency, Manifest, Project
+from auditor.model.scope import Scope
+from auditor.model.spans import Source, Span
+from auditor.repository.files import Repository
+from auditor.syntax.json import parse_json, parse_jsonc
+from auditor.syntax.toml import parse_toml
+
+_LISTS = ("Aptfile", "apt.txt", "packages.txt", "apt-packages.txt", "Brewfile", "bindep.txt")
+_LISTED = re.compile(r"""^[ \t]*(?:(?:brew|cask) +["'])?([a-z0-9][\w.+-]*)""", re.MULTILINE)
+
+
+def _devbox_lock(source: Source) -> Contents:
+    return by_name(
+        (key.partition("@")[0], entry["version"].text) for key, entry in parse_json(source)["packages"].items()
+    )
+
+
+def _flox_lock(source: Source) -> Contents:
+    return by_name((each["attr_path"].text, each["version"].text) for each in parse_json(source)["packages"].each())
+
+
+def _devbox(source: Source) -> list[Dependency]:
+    packages = parse_jsonc(source)["packages"]
+    listed = [(*each.text.partition("@")[::2], each.span) for each in packages.each() if each.text]
+    listed += [(name, entry.text or entry["version"].text, entry.key_span) for name, entry in packages.items()]
+    return [_dependency(*each) for each in listed]
+
+
+def _flox(source: Source) -> list[Dependency]:
+    entries = (entry for entry in parse_toml(source)["install"].values() if entry["pkg-path"])
+    return [_dependency(".".join(each["pkg-path"].texts()), each["version"].text, each.key_span) for each in entries]
+
+
+def _dependency(name: str, version: str, span: Span) -> Dependency:
+    pin = (
+        Pin.EXACT if re.fullmatch(r"=?\d+\.\d+\.\d+", version) else Pin.NONE if version in ("", "latest") else Pin.RANGE
+    )
+    is_flake = "#" in name or ":" in name
+    return Dependency(
+        name, version, Pin.LOCAL if name.startswith(("path:", ".")) else pin, span, is_conditional=is_flake
+    )
+
+
+def read_managers(repository: Repository) -> Iterator[Fact]:
+    for path in repository.judged(repository.named("devbox.json", "manifest.toml")):
+        folder = paths.parent(path)
+        if path.endswith(".json"):
+            form, remedy = LockFormat("devbox.lock", "devbox", _devbox_lock), "devbox install"
+            yield from _project(repository, path, repository.load(path, _devbox), folder, form, remedy)
+        elif folder.endswith(".flox/env"):
+            form, remedy = LockFormat("manifest.lock", "flox", _flox_lock), "flox activate -- true"
+            yield from _project(
+                repository, path, repository.load(path, _flox), paths.join(folder, "../.."), form, remedy
+            )
+    for path in repository.judged(repository.named(*_LISTS)):
+        if source := repository.peek(path, lambda source: source):
+            yield from (Provision(each[1], Site(source.span(*each.span(1)))) for each in _LISTED.finditer(source.text))
+
+
+def _project(
+    repository: Repository, path: str, listed: list[Dependency] | None, root: str, form: LockFormat, command: str
+) -> Iterator[Fact]:
+    if listed is None:
+        return
+    manifest = Manifest(Span(path), tuple(listed), locks_in(repository, paths.parent(path), [form]))
+    lock_name = paths.relative(paths.join(paths.parent(path), form.name), root)
+    yield FileRole(path, Scope.DEVELOPMENT, "it defines a development environment")
+    yield Project("system", root, (advised(repository, manifest, Remedy(command, lock_name, root)),))
+    for lock in manifest.locks:
+        yield from Comparison(manifest, lock, command, lambda spec, version: True).disagreements()
+    provisions = [
+        Provision(each.name, Site(each.span), version=each.spec, pin=Pin.LOCK if manifest.is_locked else each.pin)
+        for each in listed
+    ]
+    yield from provisions
+    yield from runtimes_among(provisions, root)

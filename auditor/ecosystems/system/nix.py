@@ -1,0 +1,137 @@
+"""Flakes, devenv and `shell.nix`: where they take packages from, and which. Nix is read as text, never evaluated."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from auditor.ecosystems.locking import in_directory
+from auditor.model import paths
+from auditor.model.facts import Advice, Fact, FileRole, Pin, Site
+from auditor.model.groups import grouped
+from auditor.model.installs import SourceUse
+from auditor.model.needs import Provision
+from auditor.model.runtimes import Claim, RuntimeClaim
+from auditor.model.scope import Scope
+from auditor.model.spans import Source, Span
+from auditor.repository.files import Repository
+from auditor.syntax.errors import refuse_conflict_markers
+from auditor.syntax.json import parse_json
+from auditor.syntax.runtimes import runtime_named, selection
+from auditor.syntax.yaml import parse_yaml
+
+_ENTRY_POINTS = ("flake.nix", "shell.nix", "default.nix", "devenv.nix")
+_LOCKS = {"flake.nix": ("flake.lock", "nix flake lock"), "devenv.nix": ("devenv.lock", "devenv update")}
+_SKIPPED = re.compile(r""""(?:[^"\\]|\\.)*+"|(#[^\n]*|/\*.*?(?:\*/|\Z)|''(?:[^']|'(?!')|''['$\\])*+'')""", re.DOTALL)
+_CHANNEL = re.compile(r"(\?\s*\(?\s*)?\bimport\s+<([\w-]+)[^>\n]*>")
+_FETCH = re.compile(r"""\b(?:fetchTarball|fetchGit)\s*(?:\{([^{}]*)\}|"?([\w+]+://[^\s";)]+))""")
+_INPUT = re.compile(r"""([\w-]+)(?:\.url|\s*=\s*\{[^{}]*?\burl)\s*=\s*"([^"]+)\"""")
+_LIST = re.compile(r"\b(?:packages|\w*[bB]uildInputs)\s*=([^;\[]*(?:;\s*)?\[[^;]*)")
+_NAME = re.compile(r"(?<![\w.-])(?:pkgs\.)?([a-z][\w-]*)")
+_LANGUAGE = re.compile(
+    r"""\blanguages\.(\w+)(?:\.version\s*=\s*"([^"]+)"|\s*=\s*\{[^{}]*?\bversion\s*=\s*"([^"]+)")?"""
+)
+_RUNTIME = re.compile(r"(python|nodejs|ruby|go|rustc|(?:open)?jdk)[-_]?((?:\d+_?)*)(?:x|Full|_headless|-slim|_latest)?")
+_KEYWORDS = frozenset("with pkgs lib if then else let in inherit self config stdenv ps p".split())
+_COMMIT = re.compile(r"\b[0-9a-f]{40}\b")
+
+
+def _without_comments(source: Source) -> Source:
+    refuse_conflict_markers(source)
+    return Source(
+        source.path, _SKIPPED.sub(lambda each: re.sub(r"[^\n]", " ", each[0]) if each[1] else each[0], source.text)
+    )
+
+
+def read_nix(repository: Repository) -> Iterator[Fact]:
+    for path in repository.judged(repository.named(*_ENTRY_POINTS)):
+        if source := repository.scan(path, _without_comments):
+            name, folder = paths.basename(path), paths.parent(path)
+            if name in ("shell.nix", "devenv.nix"):
+                yield FileRole(path, Scope.DEVELOPMENT, "it defines a development environment")
+            has_lock = any(
+                repository.is_committed(paths.join(each, lock))
+                for each in paths.upwards(folder)
+                for lock, _ in _LOCKS.values()
+            )
+            sources = [*_fetched(source, has_lock), *_inputs(repository, source)]
+            yield from sources
+            pin = Pin.NONE if any(each.pin.floats for each in sources) else Pin.LOCK
+            provisions = [
+                Provision(name, Site(span), version=version, pin=pin) for name, version, span in _packages(source)
+            ]
+            yield from provisions
+            yield from runtimes_among(provisions, folder)
+
+
+def _fetched(source: Source, has_lock: bool) -> Iterator[SourceUse]:
+    advice = Advice(
+        "Fetch one commit of it with `builtins.fetchTarball` and a `sha256`, or move to a flake with a lock."
+    )
+    for match in _CHANNEL.finditer(source.text):
+        # A flake passes its own locked packages in place of a default.
+        if not (match[1] and has_lock):
+            yield SourceUse("Nix channel", match[2], "", Pin.NONE, source.span(*match.span(2)), advice)
+    for match in _FETCH.finditer(source.text):
+        given = match[1] or match[2]
+        address = re.search(r"""[\w+]+://[^\s";]+""", given)
+        if address and "$" not in given:
+            pin = (
+                Pin.DIGEST
+                if re.search(r"sha256|[hH]ash\b", given)
+                else Pin.COMMIT
+                if _COMMIT.search(given)
+                else Pin.NONE
+            )
+            yield SourceUse("Nix source", address[0], "", pin, source.span(*match.span()), advice)
+
+
+def _inputs(repository: Repository, source: Source) -> Iterator[SourceUse]:
+    if paths.basename(source.path) not in _LOCKS:
+        return
+    folder, (lock_name, command) = paths.parent(source.path), _LOCKS[paths.basename(source.path)]
+    head = re.split(r"\boutputs\s*=", source.text)[0] if lock_name == "flake.lock" else ""
+    inputs = [(each[1], each[2], source.span(*each.span(2))) for each in _INPUT.finditer(head)]
+    settings = paths.join(folder, "devenv.yaml")
+    if lock_name == "devenv.lock" and repository.has(settings) and (root := repository.load(settings, parse_yaml)):
+        inputs = [
+            (name, each["url"].text, each["url"].span) for name, each in root["inputs"].items() if each["url"].text
+        ]
+    lock_path = paths.join(folder, lock_name)
+    is_locked = repository.is_committed(lock_path)
+    lock = repository.load(lock_path, parse_json) if is_locked else None
+    advice = Advice(f"Record it in `{lock_name}`, and commit that.", in_directory(folder, command))
+    for name, address, span in (each for each in inputs if not each[1].startswith(("path:", ".", "git+file:"))):
+        is_held = is_locked and (lock is None or name in lock["nodes"][lock["root"].text]["inputs"])
+        pin = Pin.LOCK if is_held else Pin.COMMIT if _COMMIT.search(address) else Pin.NONE
+        yield SourceUse("Nix input", name, address, pin, span, advice)
+
+
+def _packages(source: Source) -> Iterator[tuple[str, str, Span]]:
+    for listed in _LIST.finditer(source.text):
+        names = (each for each in _NAME.finditer(source.text, *listed.span(1)) if each[1] not in _KEYWORDS)
+        yield from ((each[1], "", source.span(*each.span(1))) for each in names)
+    for each in _LANGUAGE.finditer(source.text):
+        yield each[1].replace("javascript", "nodejs"), each[2] or each[3] or "", source.span(*each.span())
+
+
+def runtimes_among(provisions: Iterable[Provision], directory: str) -> Iterator[RuntimeClaim]:
+    """Packages such as `python312` and `nodejs_22`. Several of one runtime are all on offer."""
+    claims = []
+    for each in provisions:
+        match = _RUNTIME.fullmatch(each.name)
+        if runtime := runtime_named(match[1] if match else each.name):
+            digits = match[2].strip("_") if match else ""
+            version = each.version.lstrip("=") or (
+                f"{digits[0]}.{digits[1:]}".rstrip(".") if runtime == "python" and digits else digits.replace("_", ".")
+            )
+            claim = selection(runtime, version or "*", Claim.PIN, each.site)
+            claims.append(
+                replace(
+                    claim,
+                    text=version or each.name,
+                    floats=claim.floats and each.pin is not Pin.LOCK,
+                    directory=directory,
+                )
+            )
+    for same in grouped(claims, lambda claim: claim.runtime).values():
+        yield from (replace(claim, in_matrix=len(same) > 1) for claim in same)

@@ -1,0 +1,177 @@
+"""Follows each download through the later commands of its job or build: is it run, and is it checked?"""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from auditor.model.commands import Command
+from auditor.model.facts import Advice
+from auditor.model.groups import grouped
+from auditor.model.installs import Download
+from auditor.syntax.arguments import split_arguments
+
+_CURL_VALUES = frozenset(
+    "-o -H -u -X -d -A -m -w -e -x -T -F -K -C -b -c -r -z -Y -y --output --output-dir --header --user "
+    "--request --data --data-binary --data-raw --data-urlencode --form --user-agent --max-time "
+    "--connect-timeout --retry --retry-delay --retry-max-time --write-out --proxy --proto --proto-redir "
+    "--cacert --upload-file --url --parallel-max --json".split()
+)
+_WGET_VALUES = (
+    "-O -P -o -t -T -U -w --output-document --directory-prefix --tries --timeout --header --user-agent".split()
+)
+_POWERSHELL_FETCH = ("invoke-webrequest", "iwr", "invoke-restmethod", "irm")
+_SHELLS = frozenset(
+    "sh bash dash ash zsh ksh python perl ruby node php pwsh powershell iex invoke-expression eval . source".split()
+)
+_UNPACKERS = frozenset("tar bsdtar unzip gunzip unxz bunzip xz gzip zstd 7z expand-archive".split())
+_INSTALLERS = frozenset("dpkg rpm apt apt-get apk dnf yum gdebi pip gem msiexec installer start-process".split())
+_HASHERS = re.compile(r"(?:sha\d+|b2)sum|shasum|openssl|get-filehash")
+_VERIFIERS = ("gpgv", "minisign", "signify", "slsa-verifier")
+_LOCAL = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b|file:")
+_AT_COMMIT = re.compile(r"/[0-9a-f]{40}(?:/|\.tar\.gz|\.zip)")
+_PIPED = Advice(
+    "Save a versioned address to a file, check it against a checksum that you commit, and only then use it.",
+    result="echo '<sha256>  <file>' | sha256sum -c -",
+)
+
+
+@dataclass
+class _Fetch:
+    url: str
+    command: Command
+    names: list[str] = field(default_factory=list)
+    """The paths that it has had. Empty if it goes to standard output."""
+    use: str = ""
+    is_verified: bool = False
+
+
+def trace_downloads(commands: Iterable[Command]) -> Iterator[Download]:
+    # A later stage of a Dockerfile may use what an earlier one fetched, but jobs share no files.
+    for run in grouped(
+        commands, lambda each: (each.site.owner, each.script.layout.is_checkout and each.site.unit)
+    ).values():
+        fetches: list[_Fetch] = []
+        for command in run:
+            if fetches:
+                _follow(command, fetches)
+            fetches += _fetches(command)
+        for fetch in (each for each in fetches if each.use and not _LOCAL.match(each.url)):
+            is_verified = fetch.is_verified or _AT_COMMIT.search(fetch.url) is not None
+            yield Download(fetch.url, fetch.command.site, fetch.use, is_verified, _PIPED)
+
+
+def _fetches(command: Command) -> Iterator[_Fetch]:
+    program = command.program.lower()
+    if program == "curl":
+        arguments = split_arguments(command.argv, _CURL_VALUES)
+        urls, outputs = [*arguments.operands, *arguments.all("--url")], arguments.all("-o", "--output")
+        keeps_name, folder = arguments.has("-O", "--remote-name", "--remote-name-all"), arguments.last("--output-dir")
+    elif program == "wget":
+        arguments = split_arguments(command.argv, _WGET_VALUES)
+        urls, outputs = list(arguments.operands), arguments.all("-O", "--output-document")
+        keeps_name, folder = not outputs, arguments.last("-P", "--directory-prefix")
+    elif program in _POWERSHELL_FETCH:
+        after = {before.lower(): word for before, word in zip(command.argv, command.argv[1:], strict=False)}
+        urls = [after.get("-uri") or next((word for word in command.argv if "://" in word), "")]
+        outputs, keeps_name, folder = [after["-outfile"]] if "-outfile" in after else [], False, ""
+    else:
+        return
+    for index, url in enumerate(each for each in urls if re.match(r"\w+://|\$|[\w-]+\.[\w.-]+/", each)):
+        name = (
+            outputs[index] if index < len(outputs) else posixpath.basename(url.partition("?")[0]) if keeps_name else ""
+        )
+        name = command.output if name in ("", "-") else posixpath.join(folder, name)
+        fetch = _Fetch(url, command, [command.locate(name)] if name else [])
+        fetch.use = "installed" if "/bin/" in "".join(fetch.names) else ""
+        yield fetch
+
+
+def _follow(command: Command, fetches: list[_Fetch]) -> None:
+    feeders = list(_feeders(command))
+    words = [word for each in (command, *feeders) for text in each.argv for word in text.split()]
+    is_check = _is_check(command)
+    for fetch in fetches:
+        is_fed = not fetch.names and any(each is fetch.command for each in feeders)
+        if is_fed and command.program == "tee":
+            fetch.names += map(command.locate, split_arguments(command.argv).operands)
+        elif is_fed:
+            fetch.use = fetch.use or _use_of_stream(command)
+        elif fetch.names and is_check:
+            fetch.is_verified |= _checks(command, words, fetch)
+        elif fetch.names and (named := [word for word in command.argv if _names(command, word, fetch)]):
+            _touch(command, named[0], fetch)
+
+
+def _feeders(command: Command) -> Iterator[Command]:
+    """The commands whose output reaches this one."""
+    yield from command.inner
+    feeder = command.piped_from
+    while feeder:
+        yield from (feeder, *feeder.inner)
+        feeder = feeder.piped_from
+
+
+def _use_of_stream(command: Command) -> str:
+    tool = command.tool.lower() or command.program
+    operands = split_arguments(command.argv, ("-c", "-m", "-e", "-r"), stop_at_operand=True)
+    if command.piped_from is None:
+        # Only `sh -c "$(curl ...)"` and `sh <(curl ...)` run what they are given.
+        return "run" if tool in _SHELLS and "$(...)" in (*operands.operands[:1], *operands.all("-c", "-e")) else ""
+    reads_input = operands.operands[:1] in ((), ("-",), ("/dev/stdin",)) or operands.has("-s") or "--" in command.argv
+    has_own_code = operands.has("-c", "-m", "-r") or (operands.has("-e") and not tool.endswith("sh"))
+    if tool in _SHELLS and reads_input and not has_own_code:
+        return "run"
+    return "unpacked" if tool in ("tar", "bsdtar", "unzip", "funzip") else ""
+
+
+def _names(command: Command, word: str, fetch: _Fetch) -> bool:
+    location = command.locate(word.lstrip("*") if word.count("*") == 1 and word[:2] != "*." else word)
+    return any(name == location or ("*" in location and fnmatchcase(name, location)) for name in fetch.names)
+
+
+def _touch(command: Command, word: str, fetch: _Fetch) -> None:
+    tool, operands = command.tool.lower() or command.program, split_arguments(command.argv, ("-m", "-o", "-g")).operands
+    if tool in ("mv", "cp", "install") and operands:
+        target = command.locate(operands[-1])
+        fetch.names += [target, posixpath.join(target, posixpath.basename(word))]
+        fetch.use = fetch.use or ("installed" if tool == "install" or "/bin/" in target + "/" else "")
+    elif (
+        word == command.argv[0]
+        or (tool in _SHELLS and operands[:1] == (word,))
+        or (tool == "java" and "-jar" in command.argv)
+    ):
+        fetch.use = fetch.use or "run"
+    elif tool in _UNPACKERS or command.program == "7z":
+        fetch.use = fetch.use or "unpacked"
+    elif tool in _INSTALLERS or (tool == "chmod" and re.search(r"\+\w*x|\b0?[57]\d\d\b", command.text)):
+        fetch.use = fetch.use or "installed"
+
+
+def _is_check(command: Command) -> bool:
+    program = command.program.lower()
+    verifies = program in ("gpg", "gpg2", "cosign", "gh", "rpm", "rpmkeys") and re.search(
+        r"verify|--checksig| -K\b", command.text
+    )
+    return bool(verifies or _HASHERS.fullmatch(program) or program in _VERIFIERS)
+
+
+def _checks(command: Command, words: list[str], fetch: _Fetch) -> bool:
+    """A check covers a file that it names, or whose name its list of sums starts with, or any if that list is general."""
+    names = [posixpath.basename(name) for name in fetch.names]
+    mentioned = [posixpath.basename(word).lstrip("*") for word in words]
+    if any(word == name or word.startswith(name + ".") for word in mentioned for name in names):
+        return True
+    lists = split_arguments(command.argv, ("-a",)).operands
+    has_list = (
+        any(word != "-" for word in lists)
+        or not command.piped_from
+        or command.piped_from.program not in ("echo", "printf")
+    )
+    is_for_another = any(re.search(r"\.\w+\.(?:sha\d+(?:sum)?|asc|sig)$", word) and "*" not in word for word in lists)
+    return _compares(command) and has_list and not is_for_another
+
+
+def _compares(command: Command) -> bool:
+    return bool(_HASHERS.fullmatch(command.program)) and split_arguments(command.argv, ("-a",)).has("-c", "--check")

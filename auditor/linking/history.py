@@ -1,0 +1,84 @@
+"""From git: whether each ecosystem was never locked, lost its lock, drifted from it, or keeps it."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from auditor.model import paths
+from auditor.model.groups import grouped
+from auditor.model.history import Event, LockHistory, LockState
+from auditor.model.inventory import Inventory
+from auditor.model.packages import Disagreement, Locking, LooseImport, Manifest, Project, Role, Standing
+from auditor.repository.files import Repository
+from auditor.repository.git import git
+
+_REMEDIES = {
+    LockState.NEVER_LOCKED: (
+        "There is no earlier state to restore. Make the first lock from an install that passes the tests."
+    ),
+    LockState.REMOVED: "Read that commit for the reason. The lock before it is a known state to start a new one from.",
+    LockState.DRIFTED: "Bring the lock up to date, and install strictly in CI so that it cannot fall behind again.",
+    LockState.MAINTAINED: "Nothing to do.",
+    LockState.UNKNOWN: "The clone is shallow. Run `git fetch --unshallow` to see its history.",
+}
+_VERBS = {"A": "added", "D": "removed"}
+_MOST_PATHS = 200
+
+
+def lock_histories(
+    repository: Repository, inventory: Inventory, lock_names: Mapping[str, Collection[str]]
+) -> Iterator[LockHistory]:
+    answer = (
+        git(repository.root, "rev-parse", "--is-shallow-repository", "HEAD") if repository.listing.tracked else None
+    )
+    if answer is None:
+        return
+    stale = {each.manifest for each in inventory.all(Disagreement)}
+    for (ecosystem, state), members in grouped(
+        _leading(inventory), lambda each: (each[0], _present_state(each[2], stale))
+    ).items():
+        folders = tuple(dict.fromkeys(folder for _, folder, _ in members))
+        manifests = [manifest for _, _, manifest in members if manifest]
+        events: list[Event] = []
+        if answer.startswith("true"):
+            state = LockState.UNKNOWN
+        elif state is LockState.NEVER_LOCKED:
+            candidates = [paths.join(folder, name) for folder in folders for name in lock_names[ecosystem]]
+            events = _last_change(repository, candidates, "--diff-filter=D")
+            state = LockState.REMOVED if events else state
+            events = events or _last_change(repository, [each.path for each in manifests])
+        else:
+            events = _last_change(repository, [lock.path for each in manifests for lock in each.locks])
+            events += _last_change(repository, [each.path for each in manifests if each.path in stale])
+        yield LockHistory(ecosystem, state, folders, tuple(events), _REMEDIES[state])
+
+
+def _leading(inventory: Inventory) -> Iterator[tuple[str, str, Manifest | None]]:
+    """For each project: its ecosystem, the folder of its lock, and the manifest that matters most."""
+    for project in inventory.all(Project):
+        needing = [each for each in project.manifests if each.needs_lock and each.role is not Role.SCRIPT]
+        if needing and inventory.scope(project.path).is_environment:
+            is_shared = project.workspace and needing[0].locking is Locking.USUAL
+            yield (
+                project.ecosystem,
+                paths.parent(project.workspace or "") if is_shared else project.directory,
+                needing[0],
+            )
+    orphans = {each.ecosystem for each in inventory.all(LooseImport) if each.standing is Standing.NO_MANIFEST}
+    yield from ((ecosystem, "", None) for ecosystem in sorted(orphans))
+
+
+def _present_state(manifest: Manifest | None, stale: set[str]) -> LockState:
+    """A project that has any lock now has lost none, whichever tools it has been through."""
+    if manifest is None or not manifest.is_locked:
+        return LockState.NEVER_LOCKED
+    return LockState.DRIFTED if manifest.path in stale else LockState.MAINTAINED
+
+
+def _last_change(repository: Repository, files: list[str], *options: str) -> list[Event]:
+    # Whole paths and one line of descent keep this cheap on a long history.
+    walk = ["-1", "--first-parent", "-m", "--no-renames", "--no-show-signature", "--relative", "--name-status", "-z"]
+    named = [f":(literal){path}" for path in list(dict.fromkeys(files))[:_MOST_PATHS]]
+    found = git(repository.root, "log", *walk, "--format=%H %cs", *options, "--", *named) if named else None
+    if not found or len(fields := found.split("\0")) < 3:
+        return []
+    commit, date = fields[0].split()
+    return [Event(commit, date, fields[2], _VERBS.get(fields[1].strip(), "last changed"))]

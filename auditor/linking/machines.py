@@ -1,0 +1,85 @@
+"""What images and settings say about the machine: the runtime in a tag, and the variables that files name."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditor.model.commands import Command, Script
+from auditor.model.facts import Fact, FileRole, Pin, Site
+from auditor.model.inventory import Inventory
+from auditor.model.needs import Need, Provision, Resource
+from auditor.model.references import ImageBuild, ImageUse, Purpose
+from auditor.model.runtimes import Claim, RuntimeClaim
+from auditor.model.scope import Scope
+from auditor.repository.files import Repository
+from auditor.syntax.runtimes import selection
+from auditor.syntax.variables import is_known
+
+_PUBLISHER = r"(?:(?:docker/library|cimg|circleci|bitnami|rubylang|arm64v8|amd64|chainguard|hub/library)/)?"
+_NUMBER = r"(\d+(?:\.\d+)*)"
+# For each runtime: an image's name without its registry, then its tag with the version as the first group.
+_RUNTIME_IMAGES = {
+    "python": [
+        rf"{_PUBLISHER}python:{_NUMBER}?",
+        r"[^:]*devcontainers/python:(?:[^3]+-)?(3\.\d+)?",
+        rf"[^:]+:.*python-?{_NUMBER}",
+    ],
+    "node": [
+        rf"{_PUBLISHER}node:{_NUMBER}?",
+        r"[^:]*devcontainers/\w+-node:(?:\d-)?(\d\d)?",
+        r"distroless/nodejs(\d+)",
+    ],
+    "ruby": [rf"{_PUBLISHER}ruby:{_NUMBER}?", r"[^:]*devcontainers/ruby:(?:\d-)?(\d\.\d)?"],
+    "go": [rf"(?:{_PUBLISHER}golang|cimg/go):{_NUMBER}?", r"[^:]*devcontainers/go:(?:\d-)?(1\.\d\d)?"],
+    "rust": [rf"{_PUBLISHER}rust:{_NUMBER}?"],
+    "java": [
+        rf"{_PUBLISHER}(?:openjdk|eclipse-temurin|amazoncorretto|sapmachine):(\d+)?",
+        r"(?:maven|gradle):.*(?:temurin|jdk|corretto)-?(\d+)",
+        r"distroless/java(\d+)",
+    ],
+}
+_SETTINGS = re.compile(
+    r"\.env.*|.*\.env(?:[.-].*)?|(?:dot)?env[._-](?:example|sample|template|dist).*|.*\.conf\.example|app\.json|fly\.toml"
+    r"|render\.yaml|serverless\.ya?ml|values.*\.ya?ml|app\.yaml|netlify\.toml|vercel\.json|wrangler\.\w+|\.?mise\.toml|template\.yaml"
+    r"|.*(?:configmap|secret).*\.ya?ml|.*\.tf|.*\.service",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"(?<!\S)#[^\n]*|(\w+)")
+
+
+def runtime_images(found: Inventory) -> Iterator[RuntimeClaim]:
+    uses = found.all(ImageUse)
+    for use in (
+        each for each in uses if each.purpose is not Purpose.RUN or each.site.span.path.endswith("Jenkinsfile")
+    ):
+        image = use.image
+        for runtime, patterns in _RUNTIME_IMAGES.items():
+            if match := next(
+                filter(None, (re.match(each, f"{image.repository}:{image.tag}") for each in patterns)), None
+            ):
+                in_matrix = len({other.image for other in uses if other.site.span == use.site.span}) > 1
+                claim = selection(runtime, match[1] or "latest", Claim.IMAGE, use.site, in_matrix=in_matrix)
+                is_fixed = image.pin is Pin.DIGEST or not is_known(image.tag)
+                yield replace(claim, text=match[1] or image.tag or "latest", floats=claim.floats and not is_fixed)
+
+
+def named_variables(repository: Repository, found: Inventory) -> Iterator[Fact]:
+    """Where the variables that code reads are named. Their values are never kept."""
+    wanted = {need.name for need in found.all(Need) if need.resource is Resource.VARIABLE}
+    if not wanted:
+        return
+    examples = set(repository.matching(_SETTINGS.fullmatch))
+    files = {each.text.source.path for each in found.all(Script)} | {each.site.span.path for each in found.all(Command)}
+    files |= {each.site.owner for each in found.all(ImageUse)} | {each.site.owner for each in found.all(ImageBuild)}
+    files |= {each.path for each in found.all(FileRole) if each.path.endswith((".yml", ".yaml", ".json"))}
+    for path in sorted(files | set(filter(repository.is_committed, examples))):
+        source = repository.peek(path, lambda source: source)
+        if source and any(name in source.text for name in wanted):
+            # An example may list a variable in a comment, to be filled in.
+            words = re.finditer(r"(\w+)", source.text) if path in examples else _WORD.finditer(source.text)
+            first = {each[1]: each for each in reversed(list(words)) if each[1] in wanted}
+            yield from (
+                Provision(name, Site(source.span(*each.span())), is_variable=True) for name, each in first.items()
+            )
+            if path in examples and re.search(r"env\b(?!.*prod)", path.rpartition("/")[2]):
+                yield FileRole(path, Scope.DEVELOPMENT, "it lists a developer's variables")

@@ -1,0 +1,98 @@
+"""What commands install and download, and where from."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from auditor.model.facts import Advice, Fact, Pin, Site
+from auditor.model.spans import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    name: str
+    version: str
+    pin: Pin
+
+
+@dataclass(frozen=True, slots=True)
+class Install(Fact):
+    """A command that names the packages which it installs or runs."""
+
+    tool: str
+    packages: tuple[Package, ...]
+    site: Site
+    advice: Advice
+    is_system: bool = False
+    upgrades_itself: bool = False
+    """The installer is the only package."""
+
+
+@dataclass(frozen=True, slots=True)
+class ManualInstall(Fact):
+    """An install that a page asks people to type."""
+
+    packages: tuple[Package, ...]
+    span: Span
+
+
+class LockUse(Enum):
+    CHECKS = auto()
+    """It installs from the lock, and fails if the lock is stale."""
+    TRUSTS = auto()
+    MAY_REWRITE = auto()
+    IGNORES = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectInstall(Fact):
+    """A command that installs a project which has a lock."""
+
+    tool: str
+    text: str
+    site: Site
+    lock: str
+    use: LockUse
+    advice: Advice
+    is_incidental: bool = False
+    """It installs only on its way to something else, as `uv run` does, or adds to an install before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Download(Fact):
+    """A file from the network that is run, installed or unpacked."""
+
+    url: str
+    site: Site
+    use: str
+    """Completes "it is ..."."""
+    is_verified: bool
+    advice: Advice
+
+
+class Trust(Enum):
+    MAIN = auto()
+    EXTRA = auto()
+    """One of several indexes, any of which may serve any package."""
+    UNVERIFIED = auto()
+    """Its certificate is not checked."""
+
+
+@dataclass(frozen=True, slots=True)
+class RegistryUse(Fact):
+    host: str
+    site: Site
+    trust: Trust = Trust.MAIN
+    is_plain_http: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class SourceUse(Fact):
+    """Code that is fetched by address and belongs to no package manifest."""
+
+    kind: str
+    """Such as "hook" or "buildpack"."""
+    name: str
+    ref: str
+    pin: Pin
+    span: Span
+    advice: Advice

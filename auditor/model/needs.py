@@ -1,0 +1,50 @@
+"""What code takes for granted about its machine, and what the repository says that it provides."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from auditor.model.facts import Fact, Pin, Site
+from auditor.model.spans import Span
+
+
+class Resource(StrEnum):
+    VARIABLE = "variable"
+    PROGRAM = "program"
+    LIBRARY = "library"
+    ACCELERATOR = "accelerator"
+    MODEL = "model"
+
+
+@dataclass(frozen=True, slots=True)
+class Need(Fact):
+    resource: Resource
+    name: str
+    span: Span
+    is_clear: bool = True
+    """The code cannot do without it. What is not clear goes in the matrix alone."""
+    providers: tuple[str, ...] = ()
+    """The system packages that would provide it, Debian's first."""
+    by: str = ""
+    """The package or the call that needs it."""
+    pin: Pin = Pin.NONE
+
+
+@dataclass(frozen=True, slots=True)
+class Provision(Fact):
+    """A file names a variable, or an environment manager lists a package."""
+
+    name: str
+    site: Site
+    is_variable: bool = False
+    version: str = ""
+    pin: Pin = Pin.NONE
+
+
+@dataclass(frozen=True, slots=True)
+class SetupRoute(Fact):
+    """A way to set the project up."""
+
+    span: Span
+    steps: int
+    command: str = ""
+    """Empty for the steps of a page."""

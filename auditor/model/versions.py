@@ -1,0 +1,49 @@
+"""Sets of versions, by their numbers alone. Unlike a library's ranges, two of them can be intersected."""
+
+from dataclasses import dataclass
+
+Numbers = tuple[int, ...]
+
+_WIDTH = 4
+LOWEST: Numbers = (0,) * _WIDTH
+HIGHEST: Numbers = (10**30,)
+
+
+def padded(numbers: Numbers) -> Numbers:
+    return (*numbers, *LOWEST)[:_WIDTH]
+
+
+def after(numbers: Numbers) -> Numbers:
+    """The first version past a series: 3.13 for 3.12."""
+    return padded((*numbers[:-1], numbers[-1] + 1)) if numbers else HIGHEST
+
+
+@dataclass(frozen=True, slots=True)
+class Versions:
+    intervals: tuple[tuple[Numbers, Numbers], ...]
+    """Each holds its start and not its end."""
+
+    @classmethod
+    def between(cls, start: Numbers = LOWEST, end: Numbers = HIGHEST) -> "Versions":
+        return cls(((start, end),) if start < end else ())
+
+    @classmethod
+    def series(cls, numbers: Numbers) -> "Versions":
+        return cls.between(padded(numbers), after(numbers))
+
+    def __bool__(self) -> bool:
+        return bool(self.intervals)
+
+    def __and__(self, other: "Versions") -> "Versions":
+        pairs = ((max(a[0], b[0]), min(a[1], b[1])) for a in self.intervals for b in other.intervals)
+        return Versions(tuple(dict.fromkeys(pair for pair in pairs if pair[0] < pair[1])))
+
+    def __or__(self, other: "Versions") -> "Versions":
+        return Versions(self.intervals + other.intervals)
+
+    def holds(self, numbers: Numbers) -> bool:
+        return any(start <= padded(numbers) < end for start, end in self.intervals)
+
+    @property
+    def lowest(self) -> Numbers:
+        return min((start for start, _ in self.intervals), default=LOWEST)

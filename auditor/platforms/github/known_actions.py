@@ -1,0 +1,77 @@
+"""What well-known actions do with their inputs: select a runtime, keep a cache, publish."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditor.model.facts import Fact, Site
+from auditor.model.pipelines import Cache, Duty, Practice
+from auditor.model.runtimes import RUNTIMES, Claim, RuntimeClaim
+from auditor.platforms.github.expressions import Context
+from auditor.platforms.releases import goreleaser_practices, practices_named
+from auditor.repository.files import Repository
+from auditor.syntax.nodes import Node
+from auditor.syntax.runtimes import selection
+from auditor.syntax.variables import is_known
+
+_VERSION_INPUTS = {f"{runtime}-version": runtime for runtime in RUNTIMES} | {"toolchain": "rust"}
+_PUBLISHERS = re.compile(r"gh-action-pypi-publish|npm-publish|release-gem|publish-crates|poetry-publish")
+_ATTEST_BY_DEFAULT = ("pypa/gh-action-pypi-publish", "rubygems/release-gem")
+_HASHED = re.compile(r"hashFiles\(((?:[^()]|\([^()]*\))*)\)")
+_PER_COMMIT = re.compile(r"github[._](?:sha|run_id|run_number)|head\.sha")
+_COMPUTED = re.compile(r"\$\{\{\s*(?:steps|needs|inputs|env)\.")
+
+
+def read_known_action(repository: Repository, step: Node, contexts: list[Context], job: str) -> Iterator[Fact]:
+    action, _, ref = step["uses"].text.lower().partition("@")
+    site, inputs = Site(step["uses"].span, job), step["with"]
+    if "setup" in action or "toolchain" in action or action.startswith((".", "$")):
+        yield from _runtimes(inputs, contexts, job)
+        if action == "dtolnay/rust-toolchain" and "toolchain" not in inputs and len(ref) < 40:
+            yield selection("rust", ref, Claim.JOB, site)
+    if re.search(r"/cache(?:/restore)?$", action) and inputs["key"].text and contexts:
+        yield _cache(inputs, contexts[0], job)
+    given = " ".join(f"{name}={node.text[:200]}" for name, node in inputs.items() if node.text not in ("", "false"))
+    is_tool = re.search("trivy|build-push|bake|publish|semgrep", action)
+    yield from practices_named(f"{action} {given}" if is_tool else action, site)
+    if _PUBLISHERS.search(action) or (action == "changesets/action" and inputs["publish"]):
+        yield Practice(Duty.PUBLISHES, site, "a package")
+        if action in _ATTEST_BY_DEFAULT and not inputs["password"] and inputs["attestations"].text != "false":
+            yield Practice(Duty.ATTESTS, site)
+    elif action == "goreleaser/goreleaser-action" and re.match(
+        r"release\b(?!.*--s(?:napshot|kip))", inputs["args"].text
+    ):
+        yield from goreleaser_practices(repository, site)
+
+
+def _runtimes(inputs: Node, contexts: list[Context], job: str) -> Iterator[RuntimeClaim]:
+    for key, runtime in _VERSION_INPUTS.items():
+        node = inputs[key]
+        if node.text:
+            values = dict.fromkeys(
+                each.strip() for context in contexts for each in context.value(node).text.split("\n")
+            )
+            in_matrix = len(values) > 1 or "matrix." in node.text
+            for value in filter(None, values):
+                claim = selection(runtime, value, Claim.JOB, Site(node.span, job), in_matrix=in_matrix)
+                # An input's default holds only where the caller gives nothing else.
+                is_open = "inputs." in node.text or not is_known(value)
+                yield replace(claim, versions=None, floats=False) if is_open else claim
+        elif (file := inputs[key + "-file"]).text:
+            yield RuntimeClaim(runtime, file.text, Claim.JOB, Site(file.span, job))
+
+
+def _cache(inputs: Node, context: Context, job: str) -> Cache:
+    key = inputs["key"]
+    # A variable of the workflow may hold part of the key.
+    written = re.sub(r"\$\{\{\s*env\.([\w-]+)\s*\}\}", lambda each: context.written.get(each[1], each[0]), key.text)
+    calls = _HASHED.findall(written)
+    return Cache(
+        tuple(context.value(inputs["path"]).text.split()),
+        Site(key.span, job),
+        tuple(glob for call in calls for glob in re.findall(r"'([^']*)'", call)),
+        "${{{{ hashFiles('{}') }}}}",
+        is_per_commit=_PER_COMMIT.search(written) is not None,
+        has_unknown_key=_COMPUTED.search(written) is not None
+        or any(re.sub(r"'[^']*'|[\s,]", "", call) for call in calls),
+    )

@@ -1,0 +1,50 @@
+"""pre-commit's configuration, and Heroku's buildpacks: code that is cloned by address."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.model import paths
+from auditor.model.facts import Advice, Fact, FileRole, Site
+from auditor.model.installs import SourceUse
+from auditor.model.needs import Provision
+from auditor.model.pipelines import Duty
+from auditor.model.scope import Scope
+from auditor.model.spans import Source
+from auditor.platforms.contract import Platform
+from auditor.platforms.releases import practices_named
+from auditor.repository.files import Repository
+from auditor.syntax.revisions import revision_pin
+from auditor.syntax.yaml import parse_yaml
+
+_FREEZE = Advice(
+    "Write the commit in place of each tag, and keep the tag as a comment. This command does so, but it also upgrades.",
+    "pre-commit autoupdate --freeze",
+)
+_BUILDPACK = re.compile(r"^[ \t]*(\w+://[^\s#]+)(?:#(\S+))?", re.MULTILINE)
+
+
+def _read(repository: Repository) -> Iterator[Fact]:
+    for path in repository.judged(repository.named(".pre-commit-config.yaml", ".pre-commit-config.yml")):
+        yield FileRole(path, Scope.DEVELOPMENT, "it configures developers' hooks")
+        root = repository.scan(path, parse_yaml)
+        for entry in root["repos"].each() if root else ():
+            address, rev = entry["repo"].text, entry["rev"]
+            names = " ".join(f"{hook['id'].text} {hook['entry'].text}" for hook in entry["hooks"].each())
+            yield from (each for each in practices_named(names, Site(entry.span)) if each.duty is Duty.SCANS_SECRETS)
+            if rev.text and ("://" in address or address.startswith("git@")):
+                yield SourceUse("hook", address, rev.text, revision_pin(rev.text), rev.span, _FREEZE)
+    for path in repository.judged(repository.named(".buildpacks")):
+        yield from repository.scan(path, _buildpacks) or ()
+
+
+def _buildpacks(source: Source) -> list[Fact]:
+    facts: list[Fact] = []
+    for match in _BUILDPACK.finditer(source.text):
+        ref, span = match[2] or "", source.span(*match.span(1))
+        advice = Advice("Add the commit that you run today to each address.", result=f"{match[1]}#<commit>")
+        facts.append(SourceUse("buildpack", match[1], ref, revision_pin(ref), span, advice))
+        facts.append(Provision(paths.basename(match[1]).removesuffix(".git").rpartition("buildpack-")[2], Site(span)))
+    return facts
+
+
+HOOKS = Platform(_read)

@@ -1,0 +1,85 @@
+"""Commands and actions that publish, make an SBOM, attest a build or scan for secrets."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.model.commands import Command
+from auditor.model.facts import Fact, Site
+from auditor.model.pipelines import Duty, Practice
+from auditor.model.spans import Span
+from auditor.platforms.contract import Platform
+from auditor.repository.files import Repository
+
+_BY_NAME = {
+    Duty.MAKES_SBOM: re.compile(
+        r"sbom|cyclonedx|\bspdx(?:-json)?\b(?!-license)|\bsyft\b|\bcdxgen\b|anchore/scan|Dependency-Scanning", re.I
+    ),
+    Duty.ATTESTS: re.compile(r"attest|\bslsa|provenance(?![= ]false)|sigstore|\bcosign sign|\bwitness run", re.I),
+    Duty.SCANS_SECRETS: re.compile(
+        r"gitleaks|betterleaks|trufflehog|detect[-_]secrets|ggshield|gitguardian|secretlint|git[- "
+        r"]secrets|talisman|ripsecrets"
+        r"|kingfisher|noseyparker|secret[-_]?(?:detection|scan)|megalinter|super-linter|\btrivy (?:fs"
+        r"|repo|filesystem)|scanners[= ]\S*secret",
+        re.I,
+    ),
+}
+_PUBLISHES = re.compile(
+    r"(?:python[\d.]* -m |(?:uv|poetry|pdm|pipx) run |uvx |npx |bundle exec )?"
+    r"(?:twine upload|(?:uv|poetry|pdm|hatch|flit|maturin|cargo|lerna|changeset|vsce) publish|gem push|rake release"
+    r"|(?:npm|pnpm|yarn|bun)(?: -\S+| npm| workspace \S+)* publish|(?:dotnet )?nuget push|helm push"
+    r"|mvnw? .*\bdeploy\b|gradlew? (?:.* )?:?(?:\S+:)?publish(?!\w*Local)\w*)(?: |$)"
+)
+_REHEARSAL = re.compile(r"--dry-run|--snapshot|--skip-publish|--help|localhost|127\.0\.0\.1")
+_ONLY_TALKS = frozenset(("echo", "printf", "cat", "ls", "rm", "mkdir", "test", "[", "git", "grep", "write-host"))
+_NPM_TOKENS = ("NODE_AUTH_TOKEN", "NPM_TOKEN")
+ID_TOKEN = "ACTIONS_ID_TOKEN_REQUEST_URL"
+"""Set in a job that may prove who it is."""
+
+
+def practices_named(text: str, site: Site) -> Iterator[Practice]:
+    """Tools are many, so a name that says what it does is believed."""
+    return (Practice(duty, site) for duty, pattern in _BY_NAME.items() if pattern.search(text))
+
+
+def _interpret(repository: Repository, command: Command) -> Iterator[Fact]:
+    if command.program.lower() in _ONLY_TALKS:
+        return
+    text = " ".join((command.program, *command.argv[1:]))
+    yield from practices_named(text, command.site)
+    if _PUBLISHES.match(text) and not _REHEARSAL.search(text):
+        yield Practice(Duty.PUBLISHES, command.site, "a package")
+        if command.program in ("npm", "pnpm", "yarn", "npx") and _npm_attests(repository, command):
+            yield Practice(Duty.ATTESTS, command.site)
+    elif command.program == "goreleaser" and "release" in command.argv and not _REHEARSAL.search(text):
+        yield from goreleaser_practices(repository, command.site)
+
+
+def _npm_attests(repository: Repository, command: Command) -> bool:
+    """It does on request, and by default when it publishes as a trusted publisher."""
+    environment = command.environment
+    is_trusted = ID_TOKEN in environment and not any(environment.get(name) for name in _NPM_TOKENS)
+    is_asked = any(name.upper().endswith("PROVENANCE") and value == "true" for name, value in environment.items())
+    settings = repository.judged(repository.named("package.json", ".npmrc"))
+    return is_trusted or is_asked or any(repository.contains(path, r'provenance"?\s*[:=]\s*true') for path in settings)
+
+
+def goreleaser_practices(repository: Repository, site: Site) -> Iterator[Practice]:
+    yield Practice(Duty.PUBLISHES, site, "a package")
+    settings = repository.matching(lambda name: "goreleaser" in name)
+    for duty, pattern in ((Duty.MAKES_SBOM, "^sboms:"), (Duty.ATTESTS, "cosign")):
+        if any(repository.contains(path, pattern) for path in settings):
+            yield Practice(duty, site)
+
+
+def _read(repository: Repository) -> Iterator[Fact]:
+    """Hook managers other than pre-commit, and builds that write an SBOM by themselves."""
+    hooks = [path for path in repository.named("pre-commit", "pre-push") if "hooks/" in path or ".husky/" in path]
+    hooks += repository.matching(lambda name: "lefthook" in name or "lintstagedrc" in name)
+    builds = repository.named("pom.xml", "build.gradle", "build.gradle.kts")
+    for files, duty in ((hooks, Duty.SCANS_SECRETS), (builds, Duty.MAKES_SBOM)):
+        for path in repository.judged(files):
+            if _BY_NAME[duty].search(re.sub(r"(?m)^\s*(?:#|//).*", "", repository.text(path))):
+                yield Practice(duty, Site(Span(path)))
+
+
+RELEASES = Platform(_read, _interpret)

@@ -1,0 +1,89 @@
+"""The shell blocks of a Markdown or reStructuredText page, each with the heading that it stands under."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from auditor.model.spans import Excerpt, Source
+
+_SHELLS = frozenset(
+    ("", "sh", "bash", "shell", "console", "zsh", "shell-session", "terminal", "powershell", "text", "cmd")
+)
+_FENCE = re.compile(r"[ \t>]*(`{3,}|~{3,})[ \t{.]*([\w-]*)")
+_DIRECTIVE = re.compile(r"\s*\.\. (?:code-block|code|sourcecode|prompt)::\s*([\w-]*)")
+_UNDERLINE = re.compile(r"([=~^*+-])\1{2,}\s*")
+_PROMPT = re.compile(r"[ \t]*(?:\([\w.-]+\) )?[$%>] +")
+
+
+class Block(NamedTuple):
+    headings: str
+    """Those of its section and the sections around it, in lower case."""
+    text: Excerpt
+
+
+def shell_blocks(source: Source) -> Iterator[Block]:
+    lines, index = source.text.split("\n"), 0
+    headings: dict[int, str] = {}
+    is_markdown = not source.path.endswith(".rst")
+    while index < len(lines):
+        line, language, start = lines[index], None, index + 1
+        end = start
+        if is_markdown and (fence := _FENCE.match(line)):
+            language = fence[2]
+            end = next(
+                (at for at in range(start, len(lines)) if lines[at].strip(" \t>").startswith(fence[1])), len(lines)
+            )
+        elif (directive := _DIRECTIVE.match(line)) or (not is_markdown and line.endswith("::") and ".. " not in line):
+            language, end = directive[1] if directive else "", _end_of_indented(lines, start, _indent(line))
+        elif is_markdown and _starts_indented_block(lines, index):
+            language, start, end = "", index, _end_of_indented(lines, index, 3)
+        elif heading := _heading(lines, index, is_markdown):
+            headings = {level: text for level, text in headings.items() if level < heading[0]} | dict([heading])
+        if language is not None and language.lower() in _SHELLS and (text := _commands(source, lines, start, end)):
+            yield Block(" ".join(headings.values()), text)
+        index = end + (language is not None and is_markdown and start > index)
+
+
+def _indent(line: str) -> int:
+    line = line.expandtabs(4)
+    return len(line) - len(line.lstrip())
+
+
+def _starts_indented_block(lines: list[str], index: int) -> bool:
+    """Indented text under an item of a list is more of that item."""
+    above = next((lines[at] for at in range(index - 2, max(index - 5, -1), -1) if lines[at].strip()), "")
+    is_in_list = re.match(r"\s|[*+-] |\d+\.|!!!|===|<", above)
+    return (
+        index > 0
+        and not lines[index - 1].strip()
+        and _indent(lines[index]) >= 4
+        and bool(lines[index].strip())
+        and not is_in_list
+    )
+
+
+def _end_of_indented(lines: list[str], start: int, indent: int) -> int:
+    return next(
+        (at for at in range(start, len(lines)) if lines[at].strip() and _indent(lines[at]) <= indent), len(lines)
+    )
+
+
+def _heading(lines: list[str], index: int, is_markdown: bool) -> tuple[int, str] | None:
+    line = lines[index]
+    if is_markdown and (marks := re.match(r"(#{1,6}) ", line)):
+        return len(marks[1]), line.lower()
+    underline = _UNDERLINE.fullmatch(lines[index + 1]) if line.strip() and index + 1 < len(lines) else None
+    return ("=-".find(underline[1]) % 3 + 1, line.lower()) if underline else None
+
+
+def _commands(source: Source, lines: list[str], start: int, end: int) -> Excerpt | None:
+    """Where some lines have a prompt, the others are output."""
+    has_prompts = any(_PROMPT.match(lines[index]) for index in range(start, end))
+    pieces, continues = [], False
+    for index in range(start, end):
+        line, prompt = lines[index], _PROMPT.match(lines[index])
+        if line.strip() and (prompt or continues or not has_prompts):
+            offset = source.line_starts[index]
+            pieces.append(source.excerpt(offset + (prompt.end() if prompt else 0), offset + len(line)))
+            continues = line.endswith("\\")
+    return pieces[0].join(pieces[1:], "\n") if pieces else None

@@ -1,0 +1,71 @@
+"""Version ranges, as each package manager spells them."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache, reduce
+from operator import and_, or_
+
+from auditor.model.versions import Numbers, Versions, after, padded
+
+_TERM = re.compile(
+    r"(===?|[<>!~]=|~>|[<>=^~])?\s*v?((?:\d{1,18}|[xX*])(?:\.(?:\d{1,18}|[xX*]))*)([-+@.a-zA-Z][\w.+@-]*)?"
+)
+_NUMBERS = re.compile(r"v?(\d{1,18}(?:\.\d{1,18})*)(.*)", re.DOTALL)
+_LONGEST = 500
+
+
+class Notation(Enum):
+    NPM = auto()
+    CARGO = auto()
+    COMPOSER = auto()
+    PYTHON = auto()
+    """PEP 440 with Poetry's additions. RubyGems means the same by each sign that it has."""
+
+
+def numbers_of(version: str) -> Numbers | None:
+    match = _NUMBERS.fullmatch(version)
+    return tuple(map(int, match[1].split("."))) if match else None
+
+
+def admits(spec: str, version: str, notation: Notation) -> bool:
+    """False only where the range certainly excludes the version."""
+    versions, match = parse_range(spec, notation), _NUMBERS.fullmatch(version)
+    if versions is None or match is None:
+        return True
+    # Pre-releases and builds of one number are not ordered here.
+    is_near = match[1] in spec and bool(match[2] or any(term[2] for term in _TERM.findall(spec)))
+    return is_near or versions.holds(numbers_of(version) or ())
+
+
+@lru_cache(maxsize=4096)
+def parse_range(spec: str, notation: Notation) -> Versions | None:
+    """None for what is no range, such as a tag or an address."""
+    spec = re.sub(r"(\S+) +- +(\S+)", r">=\1 <=\2", spec) if len(spec) < _LONGEST else "?"
+    choices = []
+    for choice in re.split(r"\|\|?", spec):
+        if _TERM.sub("", choice).strip(", "):
+            return None
+        terms = (_term(sign, written, notation) for sign, written, _ in _TERM.findall(choice))
+        choices.append(reduce(and_, terms, Versions.between()))
+    return reduce(or_, choices)
+
+
+def _term(sign: str, written: str, notation: Notation) -> Versions:
+    numbers = numbers_of(written) or ()
+    has_wildcard = not written[-1].isdigit()
+    start = padded(numbers)
+    is_series = has_wildcard or notation in (Notation.NPM, Notation.CARGO)
+    end = after(numbers) if is_series else (*start, 1)
+    if sign == "^" or (not sign and notation is Notation.CARGO and not has_wildcard):
+        significant = next((index for index, number in enumerate(numbers) if number), len(numbers) - 1)
+        return Versions.between(start, after(numbers[: significant + 1]))
+    if sign.startswith("~"):
+        keeps_minor = notation is Notation.NPM or (sign == "~" and notation is not Notation.COMPOSER)
+        return Versions.between(start, after(numbers[:2] if keeps_minor else numbers[:-1] or numbers))
+    return {
+        ">=": Versions.between(start),
+        ">": Versions.between(end),
+        "<": Versions.between(end=start),
+        "<=": Versions.between(end=end),
+        "!=": Versions.between(end=start) | Versions.between(end),
+    }.get(sign, Versions.between(start, end))
