@@ -45,13 +45,23 @@ def _actions(inventory: Inventory) -> Iterator[Component]:
 
 def _machine(inventory: Inventory) -> Iterator[Component]:
     for claim in (each for each in inventory.all(RuntimeClaim) if each.kind is not Claim.PROSE):
-        pin = Pin.RANGE if claim.floats else Pin.EXACT if claim.versions else Pin.UNKNOWN
+        # With no version of its own, it follows a file or a value from elsewhere.
+        pin = Pin.RANGE if claim.floats else Pin.EXACT if claim.versions else Pin.LOCAL
         environments = inventory.environments(claim.site.owner, everywhere=claim.kind is Claim.RANGE)
-        yield Component(claim.runtime, "runtime", claim.site.span, pin, environments, claim.runtime, claim.text)
+        yield Component(
+            claim.runtime,
+            "runtime",
+            claim.site.span,
+            pin,
+            environments,
+            claim.runtime,
+            "" if "$" in claim.text else claim.text,
+        )
     for runner in inventory.all(Runner):
         pin, environments = Pin.TAG if runner.advice else Pin.EXACT, inventory.environments(runner.site.owner)
         yield Component(runner.label, "runner", runner.site.span, pin, environments, "runner", runner.label)
-    for each in inventory.all(Provision):
+    read = {need.name for need in inventory.all(Need)}
+    for each in (each for each in inventory.all(Provision) if not each.is_variable or each.name in read):
         kind, pin = ("variable", Pin.LOCAL) if each.is_variable else ("system-package", each.pin)
         yield Component(
             each.name, kind, each.site.span, pin, inventory.environments(each.site.owner), each.name, each.version

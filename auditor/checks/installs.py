@@ -34,7 +34,7 @@ def unpinned_system_package(inventory: Inventory) -> Results:
 
 def _unpinned(installs: list[Install]) -> Results:
     # A matrix or a loop runs one command with several lists of packages.
-    for same in grouped(installs, lambda each: each.site).values():
+    for same in grouped(installs, lambda each: (each.site.span.start, each.site.owner)).values():
         loose = [each for each in same if any(package.pin.floats for package in each.packages)]
         names = list(dict.fromkeys(package.name for each in loose for package in each.packages if package.pin.floats))
         if names:
@@ -50,7 +50,7 @@ def _unpinned(installs: list[Install]) -> Results:
 
 
 def unverified_download(inventory: Inventory) -> Results:
-    for same in grouped(inventory.all(Download), lambda each: each.site).values():
+    for same in grouped(inventory.all(Download), lambda each: (each.site.span.start, each.site.owner)).values():
         for download in [each for each in same if not each.is_verified][:1]:
             message = f"{code(download.url, 120)} is {download.use} with no checksum or signature check."
             yield Observation(download.site, download.url, message, download.advice, re.sub(r"\d+", "", download.url))

@@ -13,7 +13,7 @@ from auditor.model.findings import Observation
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.packages import LooseImport, Project, Role, Standing
-from auditor.model.prose import code, listing
+from auditor.model.prose import code
 from auditor.model.runtimes import RUNTIMES, Claim, ProjectUse, RuntimeClaim
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
@@ -46,7 +46,7 @@ def _by_project(inventory: Inventory, runtime: str) -> dict[str, Claims]:
     )
     found: dict[str, Claims] = {}
     claims = (each for each in inventory.in_use(RuntimeClaim, lambda each: each.site.owner) if each.runtime == runtime)
-    for claim in sorted(claims, key=lambda each: each.site.span):
+    for claim in _in_order(claims):
         owner = claim.site.owner
         is_in_job = inventory.scope(owner) is Scope.CI and owner.endswith((".yml", ".yaml"))
         seen = by_unit.get((owner, claim.site.unit)) or (None if is_in_job else by_file.get(owner)) or []
@@ -57,6 +57,13 @@ def _by_project(inventory: Inventory, runtime: str) -> dict[str, Claims]:
                 replace(claim, kind=Claim.JOB) if is_in_job and claim.kind is Claim.IMAGE else claim
             )
     return found
+
+
+def _in_order(claims: Iterator[RuntimeClaim]) -> Iterator[RuntimeClaim]:
+    """One place that gives several versions is a matrix."""
+    for _, same in sorted(grouped(claims, lambda each: each.site.span.start).items()):
+        is_matrix = len({each.text for each in same}) > 1
+        yield from (replace(each, in_matrix=each.in_matrix or is_matrix) for each in same)
 
 
 def runtime_mismatch(inventory: Inventory) -> Results:
@@ -146,9 +153,12 @@ def _mismatch(folder: str, claims: Claims) -> Iterator[Observation]:
         for one, other in pairs
         if _is_aside(one) == is_aside and one is not pin and (is_aside or not _is_aside(other))
     ]
-    claim, other = min(candidates or pairs, key=lambda pair: (pair[1] is not pin, pair[0].site.span, pair[1].site.span))
-    quoted = " An unquoted version in YAML loses its last zero: put it in quotes." * other.text.startswith(
-        claim.text + "0"
+    claim, other = min(
+        candidates or pairs,
+        key=lambda pair: (pair[1] is not pin, pair[0].text != "3.1", pair[0].site.span, pair[1].site.span),
+    )
+    quoted = " An unquoted version in YAML loses its last zero: put it in quotes." * (
+        claim.text == "3.1" or other.text.startswith(claim.text + "0")
     )
     yield Observation(
         Site(claim.site.span, caller=claim.site.caller),
@@ -202,12 +212,9 @@ def _needs(inventory: Inventory, runtime: str) -> dict[str, tuple[Span | None, s
 
 
 def _unselected(runtime: str, root: str, moving: Claims, span: Span | None) -> Observation:
-    texts = listing(map(code, dict.fromkeys(each.text for each in moving)), 3)
-    message = (
-        f"{texts} is whichever {runtime.title()} is newest that day."
-        if moving
-        else f"Nothing selects a version of {runtime.title()}."
-    )
+    message = f"Nothing selects a version of {runtime.title()}."
+    if moving:
+        message = f"{code(moving[0].text)} is whichever {runtime.title()} is newest that day."
     return Observation(
         Site(moving[0].site.span, caller=moving[0].site.caller) if moving else Site(span or Span(root)),
         runtime,

@@ -158,7 +158,7 @@ def _is_check(command: Command) -> bool:
 
 
 def _checks(command: Command, words: list[str], fetch: _Fetch) -> bool:
-    """A check covers a file that it names, or whose name its list of sums starts with, or any if that list is general."""
+    """A check covers the file that it names or that its list is named after. A general one covers any unused."""
     names = [posixpath.basename(name) for name in fetch.names]
     mentioned = [posixpath.basename(word).lstrip("*") for word in words]
     if any(word == name or word.startswith(name + ".") for word in mentioned for name in names):
@@ -170,7 +170,7 @@ def _checks(command: Command, words: list[str], fetch: _Fetch) -> bool:
         or command.piped_from.program not in ("echo", "printf")
     )
     is_for_another = any(re.search(r"\.\w+\.(?:sha\d+(?:sum)?|asc|sig)$", word) and "*" not in word for word in lists)
-    return _compares(command) and has_list and not is_for_another
+    return _compares(command) and has_list and not is_for_another and not fetch.use
 
 
 def _compares(command: Command) -> bool:

@@ -48,17 +48,17 @@ _WORD = re.compile(r"(?<!\S)#[^\n]*|(\w+)")
 
 
 def runtime_images(found: Inventory) -> Iterator[RuntimeClaim]:
-    uses = found.all(ImageUse)
     for use in (
-        each for each in uses if each.purpose is not Purpose.RUN or each.site.span.path.endswith("Jenkinsfile")
+        each
+        for each in found.all(ImageUse)
+        if each.purpose is not Purpose.RUN or each.site.span.path.endswith("Jenkinsfile")
     ):
         image = use.image
         for runtime, patterns in _RUNTIME_IMAGES.items():
             if match := next(
                 filter(None, (re.match(each, f"{image.repository}:{image.tag}") for each in patterns)), None
             ):
-                in_matrix = len({other.image for other in uses if other.site.span == use.site.span}) > 1
-                claim = selection(runtime, match[1] or "latest", Claim.IMAGE, use.site, in_matrix=in_matrix)
+                claim = selection(runtime, match[1] or "latest", Claim.IMAGE, use.site)
                 is_fixed = image.pin is Pin.DIGEST or not is_known(image.tag)
                 yield replace(claim, text=match[1] or image.tag or "latest", floats=claim.floats and not is_fixed)
 

@@ -61,6 +61,8 @@ class ImageBuild(Fact):
     published: bool = False
     replaces_references: bool = False
     """The tool swaps its build in wherever a manifest has this name, as skaffold does."""
+    only_names: bool = False
+    """The step prepares the name, and another one pushes."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,11 @@ class Span:
     end_line: int = 1
     end_column: int = 1
 
+    @property
+    def start(self) -> tuple[str, int, int]:
+        """Substitution moves the end of a command, and not its start."""
+        return self.path, self.line, self.column
+
     @classmethod
     def at_line(cls, path: str, line: int) -> "Span":
         return cls(path, line, 1, line, 1)

@@ -26,9 +26,10 @@ def judge(rule: Rule, observations: Iterable[Observation], inventory: Inventory)
 
     occurrences: Counter[tuple[str, ...]] = Counter()
     # An anchor, a matrix or a shared script makes several uses of one place.
-    places = grouped(observations, lambda each: (each.site.span, each.component))
-    for (span, component), uses in sorted(places.items()):
+    places = grouped(observations, lambda each: (each.site.span.start, each.component))
+    for (_, component), uses in sorted(places.items()):
         worst = min(uses, key=strictness)
+        span = worst.site.span
         placement, identity = inventory.placement(worst.site.owner), _identity(rule, worst)
         occurrences[identity] += 1
         affected = {

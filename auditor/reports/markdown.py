@@ -27,7 +27,7 @@ def render(report: Report) -> str:
     environment.filters.update(
         code=code, shown=shown, listing=listing, counted=count, cell=_cell, where=_where, affects=_affects
     )
-    environment.filters.update(scope_notes=_scope_notes, step_lines=_step_lines, setup_text=_setup_text)
+    environment.filters.update(scope_notes=_scope_notes, step_lines=_step_lines, setup_text=_setup_text, edits=_edits)
     gaps = gaps_of(report.findings)
     text = environment.get_template("report.md.j2").render(
         report=report,
@@ -69,9 +69,15 @@ def _affects(scopes: Iterable[Scope]) -> str:
 def _step_lines(fixes: list[Fix]) -> list[str]:
     """Shell lines. Where a look-up comes first, one example shows what to write afterwards."""
     advice = [fix.first.advice for fix in fixes]
-    lines = [each.command or f"# write: {each.result}" for each in advice if each.command or each.result]
+    lines = [each.command for each in advice if each.command]
     lines += [f"# then write, as in: {each.result}" for each in advice if each.command and each.result][:1]
     return [shown(line) for line in dict.fromkeys(lines)]
+
+
+def _edits(fixes: list[Fix]) -> list[tuple[str, list[Span]]]:
+    """What to write where, for the fixes that need no look-up."""
+    direct = grouped((fix for fix in fixes if not fix.first.advice.command), lambda fix: fix.first.advice.result)
+    return [(result, [span for fix in same for span in fix.spans]) for result, same in direct.items() if result]
 
 
 def _setup_text(routes: Iterable[SetupRoute]) -> str:
@@ -92,7 +98,7 @@ def _setup_text(routes: Iterable[SetupRoute]) -> str:
 
 def _scope_notes(gap: Gap) -> list[str]:
     """Why files have their scope, where that is not plain from what they are."""
-    notable = [each for each in gap.findings if not each.is_scope_plain]
+    notable = [each for each in gap.findings if not each.is_scope_plain and each.scope is not Scope.PRODUCTION]
     return [
         f"{listing(map(code, dict.fromkeys(each.span.path for each in findings)), 2)}: {_affects([scope])}, as {why}"
         for (scope, why), findings in grouped(notable, lambda each: (each.scope, each.scope_reason)).items()

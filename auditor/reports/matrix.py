@@ -58,7 +58,9 @@ class Row:
     @property
     def differs(self) -> bool:
         """Whether two environments have no version in common. A range, or no version at all, says nothing."""
-        stated = [each for each in self.components if each.version and each.pin not in (Pin.RANGE, Pin.UNKNOWN)]
+        stated = [
+            each for each in self.components if each.version and each.pin not in (Pin.RANGE, Pin.UNKNOWN, Pin.LOCAL)
+        ]
         found = [{each.version for each in stated if scope in each.environments} for scope in COLUMNS]
         return any(not _share(one, other) for one, other in combinations(filter(None, found), 2))
 
@@ -131,7 +133,10 @@ def matrix_of(report: Report, gaps: list[Gap]) -> Matrix:
     omitted = sum(not each.is_used for table in rows.values() for each in table)
     # A long table is cut, so what needs attention comes first.
     used = {
-        title: sorted((each for each in table if each.is_used), key=lambda each: (not each.differs, not each.gaps))
+        title: sorted(
+            (each for each in table if each.is_used),
+            key=lambda each: (not each.differs, not each.gaps, each.need != "required"),
+        )
         for title, table in rows.items()
     }
     return Matrix(

@@ -77,7 +77,9 @@ def _heading(lines: list[str], index: int, is_markdown: bool) -> tuple[int, str]
 
 
 def _commands(source: Source, lines: list[str], start: int, end: int) -> Excerpt | None:
-    """Where some lines have a prompt, the others are output."""
+    """Where some lines have a prompt, the others are output. A Dockerfile has no commands to type."""
+    if any(lines[index].lstrip().startswith(("FROM ", "RUN ")) for index in range(start, end)):
+        return None
     has_prompts = any(_PROMPT.match(lines[index]) for index in range(start, end))
     pieces, continues = [], False
     for index in range(start, end):

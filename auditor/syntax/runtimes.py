@@ -44,16 +44,19 @@ def selection(runtime: str, text: str, kind: Claim, site: Site, *, in_matrix: bo
         numbers = _numbers(runtime, series[1])
         versions, floats = Versions.series(numbers), len(numbers) < _SERIES_LENGTH.get(runtime, 2)
     elif not floats and is_known(written) and (versions := parse_range(written, Notation.NPM)):
-        # A range that stays inside one series, as `~3.12` does, selects it.
-        own_series = Versions.series(versions.lowest[: _SERIES_LENGTH.get(runtime, 2)])
-        floats = versions & own_series != versions
+        floats = _spans_series(runtime, versions)
     return RuntimeClaim(runtime, text.strip(), kind, site, versions, floats, in_matrix)
 
 
 def supported(runtime: str, spec: str, span: Span, notation: Notation) -> Iterator[RuntimeClaim]:
     """A manifest's range."""
     if spec and (versions := parse_range(spec, notation)):
-        yield RuntimeClaim(runtime, spec, Claim.RANGE, Site(span), versions, floats=True)
+        yield RuntimeClaim(runtime, spec, Claim.RANGE, Site(span), versions, _spans_series(runtime, versions))
+
+
+def _spans_series(runtime: str, versions: Versions) -> bool:
+    """A range that stays inside one series, as `3.12.*` does, selects that series."""
+    return versions & Versions.series(versions.lowest[: _SERIES_LENGTH.get(runtime, 2)]) != versions
 
 
 def minimum(runtime: str, version: str, span: Span, *, selects: bool = False) -> Iterator[RuntimeClaim]:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 
 import jsonschema
 import pytest
@@ -56,7 +57,9 @@ def test_the_matrix_shows_each_environment_and_pinned_things_too(tmp_path):
         ".github/workflows/a.yml": workflow("run: make", job="    services:\n      db:\n        image: postgres:17\n"),
     }
     rows = run(write(tmp_path, files), "--select", "floating-image").out.splitlines()
-    assert any(row.startswith("| `postgres` |") and row.endswith("|  | `17` | `14` | 1 of 2 | H1 |") for row in rows)
+    assert any(
+        row.startswith("| `postgres` **differs**") and row.endswith("|  | `17` | `14` | 1 of 2 | H1 |") for row in rows
+    )
     assert "| `redis` | `compose.yaml:5` |  |  | `7` | yes, digest |  |" in rows
 
 
@@ -94,3 +97,12 @@ def test_repository_text_stays_text_and_credentials_are_masked(tmp_path, name):
     if name == "markdown":
         assert "<script>" not in html(text)
         assert "<td><code>a|b'&lt;script&gt;" in html(text)
+
+
+def test_the_matrix_marks_a_difference_and_says_how_to_set_up():
+    text = run(SAMPLES / "drifted").out
+    assert re.search(r"\| `python` \*\*differs\*\* \|[^|]+\| `3.12` \| `.python-version` \| `3.11` \|", text)
+    assert "| `node` | `.nvmrc:1`, `Dockerfile:1` | `22` |  | `22` | yes, version |" in text
+    assert "| `CHAT_WEBHOOK` | `swap/__init__.py:15` |  |  |  | required, not declared |" in text
+    assert "No one-command set-up was found. `README.md` asks for 5 manual steps." in text
+    assert "**Set-up.** `README.md` asks for 1 manual step." in run(SAMPLES / "clean").out

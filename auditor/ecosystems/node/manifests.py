@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Iterator
-from dataclasses import replace
 
 from auditor.model.facts import Pin, Site
 from auditor.model.packages import Dependency
@@ -62,7 +61,5 @@ def spec_pin(spec: str) -> Pin:
 def runtime_claims(root: Node) -> Iterator[RuntimeClaim]:
     for_developers = [each["version"] for each in root["devEngines"]["runtime"].each() if each["name"].text == "node"]
     for node in (each for each in (root["engines"]["node"], *for_developers) if each.text):
-        # Hosts and version managers select by it, so an exact version is more than a range.
-        selects = _EXACT.fullmatch(node.text)
-        yield from (replace(each, floats=not selects) for each in supported("node", node.text, node.span, Notation.NPM))
+        yield from supported("node", node.text, node.span, Notation.NPM)
     yield from (selection("node", each.text, Claim.PIN, Site(each.span)) for each in root["volta"]["node"].each())

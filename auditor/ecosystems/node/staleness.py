@@ -23,6 +23,8 @@ def disagreements(
     manifest = package.project.manifests[0]
     # Of rival locks, one is forgotten. That is a gap of its own, so only the one in use is compared.
     locks = [lock for lock in manifest.locks if lock.tool != "deno"]
+    if package.project.workspace and (holder := packages.get(paths.parent(package.project.workspace))):
+        locks += [lock for lock in holder.project.manifests[0].locks if lock not in locks and lock.tool != "deno"]
     found = [list(_compare(repository, package, lock, packages)) for lock in locks]
     yield from min(found, key=len) if found else ()
 

@@ -65,7 +65,7 @@ _CALLS = {name: re.compile(name + r"\(") for name in _LOADERS}
 _NAME_ARGUMENT = re.compile(
     r"\b(?:model|model_name|model_name_or_path|pretrained_model_name_or_path|repo_id|path)\s*=\s*([^,]*)"
 )
-_LITERAL = re.compile(r"""(?:[^"'(\[]*\bor\s+)?["']([^"'{}]+)["']\s*""")
+_LITERAL = re.compile(r"""(?:.*\bor\s+)?["']([^"'{}]+)["']\s*""", re.DOTALL)
 _FILE_FORMATS = frozenset(
     "json csv text parquet arrow imagefolder audiofolder videofolder webdataset pandas sql xml".split()
 )
@@ -158,7 +158,9 @@ class Assumptions:
             return literal[1]
         value = r"""(?:=|in\s*[\[({])\s*["']([^"'{}\n]+)["']\s*[,)\n#]"""
         assigned = self._assigned(written, offset, value) if written.isidentifier() else None
-        return assigned[1] if assigned and self._guards.is_code(assigned.start()) else ""
+        # A plain word in a variable is more often a folder or a mode than a model.
+        is_name = assigned and re.search(r"[/\d-]", assigned[1]) and self._guards.is_code(assigned.start())
+        return assigned[1] if assigned and is_name else ""
 
     def _is_from_hub(self, offset: int) -> bool:
         receiver = re.search(r"(\w+)\.$", self._text[max(offset - 100, 0) : offset])

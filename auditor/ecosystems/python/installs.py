@@ -37,7 +37,8 @@ _VALUES = frozenset(
     "--link-mode --exclude-newer --torch-backend --with --with-requirements --with-editable --from --spec "
     "--pip-args --suffix --directory --project --package --upgrade-package --reinstall-package "
     "--refresh-package --no-build-isolation-package --env-file --only-group --no-group --no-extra "
-    "--keyring-provider --build-constraint --config-file --uploaded-prior-to --color".split()
+    "--keyring-provider --build-constraint --config-file --uploaded-prior-to --color --python-preference "
+    "--fork-strategy --no-install-package --no-emit-package --format --output-file -o".split()
 )
 _CONDA_VALUES = "-n -p -c -f -r --name --prefix --channel --file --solver --root-prefix --clone --revision".split()
 _INDEXES = {
@@ -75,6 +76,11 @@ def _named(around: Surroundings, command: Command, tool: str, arguments: Argumen
         )
     own_names = {normalise(project.name) for project in around.projects.get("python", ())}
     packages = [each for word in words if (each := _package(word, command)) and each.name not in own_names]
+    # To hold back one of the project's own dependencies is to test the oldest that it supports.
+    declared = {
+        each.name for project in around.projects.get("python", ()) for each in project.manifests[0].dependencies
+    }
+    packages = [each for each in packages if not (each.name in declared and re.fullmatch(r"<[^,]+", each.version))]
     is_fixed = arguments.has("--no-index", "--require-hashes", "--exclude-newer", "--uploaded-prior-to")
     pinned = _pinned_by_files(around, command, arguments)
     packages = [

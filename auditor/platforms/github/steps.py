@@ -113,7 +113,12 @@ def _image_builds(job: Job, step: Node, context: Context, layout: Layout) -> Ite
         names = _names(given("images") or given("image") or given("name") or given("repository"))
         is_dry = "bake" in action and given("push") in ("", "false") and "push=" not in given("set")
         for name in (name for name in names or ["$(...)"] if not name.startswith("enable=")):
-            yield ImageBuild(parse_image(name.removeprefix("name=") + ":${tag}"), site, published=not is_dry)
+            yield ImageBuild(
+                parse_image(name.removeprefix("name=") + ":${tag}"),
+                site,
+                published=not is_dry,
+                only_names="metadata" in action,
+            )
 
 
 def _names(text: str) -> list[str]:

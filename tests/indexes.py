@@ -1,0 +1,114 @@
+"""Package indexes on loopback, with packages that are made on the spot."""
+
+import base64
+import hashlib
+import io
+import json
+import tarfile
+import threading
+import zipfile
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@contextmanager
+def serving(answer):
+    """`answer` turns a request into a status, headers and a body. The server keeps the paths that were asked for."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.asked.append(self.path)
+            status, headers, body = answer(self)
+            self.send_response(status)
+            for name, value in ({"Content-Length": len(body)} | headers).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            if self.command != "HEAD":
+                self.wfile.write(body)
+
+        do_HEAD = do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.asked, server.address = [], f"127.0.0.1:{server.server_port}"
+    server.url = f"http://{server.address}"
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    try:
+        yield server
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def wheel(name, version, requires=()):
+    info = f"{name}-{version}.dist-info"
+    needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
+    files = {
+        f"{name}/__init__.py": f'VERSION = "{version}"\n',
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nGenerator: test\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    digests = {path: base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()) for path, text in files.items()}
+    rows = [f"{path},sha256={digests[path].decode().rstrip('=')},{len(text)}\n" for path, text in files.items()]
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, text in (files | {f"{info}/RECORD": "".join(rows) + f"{info}/RECORD,,\n"}).items():
+            archive.writestr(zipfile.ZipInfo(path), text)
+    return buffer.getvalue()
+
+
+def tarball(manifest):
+    buffer = io.BytesIO()
+    files = {"package.json": json.dumps(manifest), "index.js": f'exports.version = "{manifest["version"]}";\n'}
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for path, text in files.items():
+            entry = tarfile.TarInfo(f"package/{path}")
+            entry.size = len(text)
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    return buffer.getvalue()
+
+
+class Index:
+    """Serves each package to pip under /simple, and to npm under /npm."""
+
+    def __init__(self):
+        self.wheels, self.tarballs, self.manifests = {}, {}, {}
+
+    def publish(self, name, version, requires=()):
+        self.wheels[f"{name}-{version}-py3-none-any.whl"] = wheel(name, version, requires)
+        manifest = {"name": name, "version": version, "dependencies": dict.fromkeys(requires, "*")}
+        self.tarballs[f"{name}-{version}.tgz"] = tarball(manifest)
+        self.manifests.setdefault(name, {})[version] = manifest
+        return self
+
+    def answer(self, request):
+        *_, section, last = ["", "", *request.path.strip("/").split("/")]
+        if last in self.wheels or last in self.tarballs:
+            return 200, {}, self.wheels.get(last) or self.tarballs[last]
+        if last not in self.manifests:
+            return 404, {}, b"{}"
+        if section == "simple":
+            files = {
+                name: hashlib.sha256(data).hexdigest()
+                for name, data in self.wheels.items()
+                if name.startswith(last + "-")
+            }
+            links = "".join(f'<a href="/files/{name}#sha256={digest}">{name}</a>' for name, digest in files.items())
+            return 200, {"Content-Type": "text/html"}, links.encode()
+        versions = {
+            version: each | {"dist": self._dist(request, each)} for version, each in self.manifests[last].items()
+        }
+        times = dict.fromkeys(versions, "2020-01-01T00:00:00.000Z")
+        document = {"name": last, "versions": versions, "dist-tags": {"latest": max(versions)}, "time": times}
+        return 200, {"Content-Type": "application/json"}, json.dumps(document).encode()
+
+    def _dist(self, request, manifest):
+        name = f"{manifest['name']}-{manifest['version']}.tgz"
+        data = self.tarballs[name]
+        return {
+            "tarball": f"{request.server.url}/npm/{manifest['name']}/-/{name}",
+            "integrity": "sha512-" + base64.b64encode(hashlib.sha512(data).digest()).decode(),
+            "shasum": hashlib.sha1(data).hexdigest(),
+        }
