@@ -55,7 +55,7 @@ def _provided(inventory: Inventory) -> set[str]:
     """The stems of the system packages that an image or an environment manager has. A CI job's own do not count."""
     names = [each.name for each in inventory.all(Provision) if not each.is_variable]
     for install in inventory.all(Install):
-        if not install.site.owner.endswith((".yml", ".yaml", "Jenkinsfile")):
+        if not install.site.owner.endswith((".yml", ".yaml", "Jenkinsfile", ".ipynb")):
             names += [package.name for package in install.packages]
     for image in (each.image for each in inventory.all(ImageUse) if each.purpose is Purpose.BASE):
         names += _IN_FULL_IMAGES if _FULL_IMAGE.fullmatch(f"{image.repository}:{image.tag}") else [image.repository]

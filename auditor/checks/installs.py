@@ -44,8 +44,7 @@ def _unpinned(installs: list[Install]) -> Results:
                 ", ".join(names),
                 f"{first.tool} takes {listing(map(code, names), 5)} with no exact version.",
                 first.advice,
-                subject=first.tool if first.is_system else "",
-                circumstance="installer" if all(each.upgrades_itself for each in loose) else "",
+                circumstance="installer" if names in (["pip"], [first.tool]) and not first.is_system else "",
             )
 
 

@@ -3,7 +3,6 @@
 import posixpath
 import shlex
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from auditor.model import paths
 from auditor.model.commands import Command
@@ -127,8 +126,7 @@ def named_install(
             "An exact version alone stops working when the mirror drops it."
         )
     if known:
-        install = Install(tool, known, command.site, advice, is_system)
-        yield replace(install, upgrades_itself=[each.name for each in known] == [tool])
+        yield Install(tool, known, command.site, advice, is_system)
 
 
 def at_version(name: str, version: str, *, is_exact: bool) -> Package:

@@ -23,8 +23,6 @@ class Install(Fact):
     site: Site
     advice: Advice
     is_system: bool = False
-    upgrades_itself: bool = False
-    """The installer is the only package."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,7 +103,9 @@ class _Scanner:
         exempt = set(_RUN_BY.get(paths.basename(source.path), ()))
         installed: set[str] = set()
         if source.path.endswith(".ipynb"):
-            pieces, installed = read_notebook(source)
+            notebook = read_notebook(source)
+            pieces, installed = notebook.cells, notebook.installed
+            self.facts += notebook.scripts
             exempt.update(_IN_NOTEBOOKS)
         else:
             pieces, tally = [whole_file(source)], self._script_tally(source) or tally

@@ -172,6 +172,8 @@ def _uv(around: Surroundings, command: Command) -> Iterator[Fact]:
     elif verb in ("sync", "run", "export", "lock"):
         own = split_arguments(command.argv, _VALUES, start=start, stop_at_operand=verb == "run")
         yield from _uv_project(around, command, verb, replace(own, options=head.options + own.options))
+        if verb == "run" and own.operands[:1] in (("pip",), ("python",)):
+            yield from INTERPRETERS[own.operands[0]](around, replace(command, argv=own.operands))
 
 
 def _uv_project(around: Surroundings, command: Command, verb: str, arguments: Arguments) -> Iterator[Fact]:

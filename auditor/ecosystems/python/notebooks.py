@@ -1,16 +1,18 @@
 """The Python in a Jupyter notebook."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 
 from auditor.ecosystems.python.requirement import normalise
+from auditor.model.commands import Layout, Script
 from auditor.model.spans import Source, Span
 from auditor.syntax.json import parse_json
 from auditor.syntax.nodes import Node
 
 _MAGIC = re.compile(r"^[ \t]*(?:\w+\s*=\s*)?[!%](?:[^\n\\]|\\.)*+", re.MULTILINE | re.DOTALL)
+_SHELL_LINE = re.compile(r"^[ \t]*[!%](?!%)[ \t]*((?:[^\n\\]|\\\n)*\binstall\b(?:[^\n\\]|\\\n)*)", re.MULTILINE)
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun|debug|px\b)")
 _INSTALL = re.compile(r"\b(?:pip3?|conda|mamba)\s[^\n]*?\b(?:install|add)\b((?:[^\n\\]|\\\n)*)")
 
@@ -31,25 +33,41 @@ def whole_file(source: Source) -> Code:
     return Code(source.text, locate)
 
 
-def read_notebook(source: Source) -> tuple[list[Code], set[str]]:
-    """Its Python cells, and the packages that it installs for itself."""
+@dataclass
+class Notebook:
+    cells: list[Code] = field(default_factory=list)
+    installed: set[str] = field(default_factory=set)
+    """The packages that it installs for itself."""
+    scripts: list[Script] = field(default_factory=list)
+
+
+def read_notebook(source: Source) -> Notebook:
+    notebook = Notebook()
     if not source.text.strip():
-        return [], set()
+        return notebook
     root = parse_json(source)
     language = root["metadata"]["kernelspec"]["language"].text or root["metadata"]["language_info"]["name"].text
-    cells, installed = [], set()
     for cell in root["cells"].each() if language.lower().startswith("python") or not language else ():
         pieces = [piece for piece in cell["source"].each() if isinstance(piece.value, str)]
         text = "".join(piece.value for piece in pieces).replace("\r", " ")
         if cell["cell_type"].text == "code":
-            installed |= {
+            notebook.scripts += _scripts(pieces) if "install" in text else ()
+            notebook.installed |= {
                 normalise(name)
                 for words in _INSTALL.findall(text)
                 for name in re.findall(r"[A-Za-z][\w.-]*", words.replace(".git", ""))
             }
             if not _OTHER_LANGUAGE.match(text):
-                cells.append(Code(_MAGIC.sub(lambda match: " " * len(match[0]), text), partial(_locate, pieces)))
-    return cells, installed
+                notebook.cells.append(
+                    Code(_MAGIC.sub(lambda match: " " * len(match[0]), text), partial(_locate, pieces))
+                )
+    return notebook
+
+
+def _scripts(pieces: list[Node]) -> Iterator[Script]:
+    """The cell's shell lines. Its folder is left unknown, because a hosted notebook has no checkout."""
+    cell = pieces[0].excerpt.join(piece.excerpt for piece in pieces[1:])
+    return (Script(cell.cut(*line.span(1)), "", "/", layout=Layout(())) for line in _SHELL_LINE.finditer(cell.text))
 
 
 def _locate(pieces: list[Node], offset: int) -> Span:
