@@ -1,7 +1,7 @@
 - id: repro-audit
   name: repro-audit
-  description: Block a commit whose environment cannot be rebuilt exactly.
-  entry: repro-audit --quiet
+  description: Block a commit that makes the environment harder to rebuild exactly.
+  entry: repro-audit hook
   language: python
   # A gap lies between files, so the whole repository is read whichever of them changed.
   pass_filenames: false

@@ -25,7 +25,7 @@ lint: .venv/installed-dev
 # Needs uv. Keeps the versions that are locked; add UPGRADE=--upgrade to move them.
 lock:
 	$(COMPILE) $(UPGRADE) pyproject.toml --group build -o requirements/runtime.txt
-	$(COMPILE) $(UPGRADE) pyproject.toml --group dev -c requirements/runtime.txt -o requirements/dev.txt
+	$(COMPILE) $(UPGRADE) pyproject.toml --all-extras --group dev -c requirements/runtime.txt -o requirements/dev.txt
 
 clean:
 	rm -rf .venv .tools build dist *.egg-info

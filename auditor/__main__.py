@@ -1,7 +1,6 @@
 """`python -m auditor` is `repro-audit`."""
 
-import sys
+from auditor.cli import start
 
-from auditor.cli import main
-
-sys.exit(main())
+if __name__ == "__main__":
+    start()

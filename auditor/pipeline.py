@@ -1,9 +1,10 @@
 """The audit, stage by stage. The only place that knows which ecosystems, platforms and checks there are."""
 
-import os
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from datetime import date
 from functools import cache
-from pathlib import Path
 
 from auditor.checks import (
     agreement,
@@ -17,7 +18,6 @@ from auditor.checks import (
     services,
     supply_chain,
 )
-from auditor.checks.components import list_components
 from auditor.checks.contract import Check
 from auditor.ecosystems.dotnet import DOTNET
 from auditor.ecosystems.go import GO
@@ -25,6 +25,7 @@ from auditor.ecosystems.java import JAVA
 from auditor.ecosystems.node import NODE
 from auditor.ecosystems.php import PHP
 from auditor.ecosystems.python import PYTHON
+from auditor.ecosystems.registries import lock_registries
 from auditor.ecosystems.ruby import RUBY
 from auditor.ecosystems.rust import RUST
 from auditor.ecosystems.surroundings import Surroundings
@@ -36,16 +37,15 @@ from auditor.linking.instructions import read_instructions
 from auditor.linking.inventory import assemble
 from auditor.linking.machines import named_variables, runtime_images
 from auditor.linking.scripts import commands_of, manual_image_commands, unused_scripts
+from auditor.model import paths
 from auditor.model.commands import Command, Instructions, Script
-from auditor.model.errors import UsageError
-from auditor.model.facts import Fact, NotChecked, Unreadable
-from auditor.model.findings import Finding, Observation, Report, Tier
+from auditor.model.facts import Fact, NotChecked
+from auditor.model.findings import Finding, IdleWaiver, Observation
+from auditor.model.history import LockHistory
 from auditor.model.inventory import Inventory
-from auditor.model.needs import SetupRoute
 from auditor.model.packages import Project
-from auditor.model.prose import code
 from auditor.model.references import ImageBuild
-from auditor.model.spans import Span
+from auditor.model.settings import Settings, Waiver
 from auditor.platforms.circleci import CIRCLECI
 from auditor.platforms.docker import DOCKER
 from auditor.platforms.github import GITHUB
@@ -58,9 +58,12 @@ from auditor.platforms.pages import PAGES
 from auditor.platforms.releases import RELEASES
 from auditor.platforms.unread import UNREAD, is_unread_manifest
 from auditor.platforms.version_files import VERSION_FILES
+from auditor.policy.exceptions import apply_exceptions
 from auditor.policy.judging import judge
 from auditor.policy.rules import load_rule
 from auditor.repository.files import Repository
+from auditor.repository.stores import Store, UnavailableError
+from auditor.syntax.errors import MalformedError
 
 ECOSYSTEMS = (PYTHON, NODE, GO, RUST, RUBY, PHP, JAVA, DOTNET, SYSTEM)
 PLATFORMS = (DOCKER, KUBERNETES, HELM, GITHUB, GITLAB, JENKINS, CIRCLECI, RELEASES, HOOKS, VERSION_FILES, PAGES, UNREAD)
@@ -102,43 +105,49 @@ _CHECKS: tuple[Check, ...] = (
 CHECKS = {check.__name__.replace("_", "-"): check for check in _CHECKS}
 
 
-def audit(
-    root: Path, *, fail_on: Tier | None = Tier.CRITICAL, rules_off: Collection[str] = (), with_history: bool = False
-) -> Report:
-    repository = open_repository(root)
-    inventory = take_inventory(repository)
+def open_repository(
+    store: Store, settings: Settings, reads_code: Callable[[str], bool] | None = None, hidden: str = ""
+) -> Repository:
+    return Repository(store, _is_manifest, settings, reads_code, hidden)
+
+
+def check(
+    inventory: Inventory, rules_off: Collection[str], today: date
+) -> tuple[list[Finding], list[NotChecked], list[IdleWaiver]]:
     findings: list[Finding] = []
     not_checked = inventory.all(NotChecked)
-    for rule_id, check in CHECKS.items():
-        results = [] if rule_id in rules_off else list(check(inventory))
+    for rule_id, run in CHECKS.items():
+        results = [] if rule_id in rules_off else list(run(inventory))
         not_checked += [each for each in results if isinstance(each, NotChecked)]
         if observations := [each for each in results if isinstance(each, Observation)]:
             findings += judge(load_rule(rule_id), observations, inventory)
-    components = list_components(inventory)
-    if not (components or findings or not_checked):
-        not_checked.append(NotChecked(Span("."), "No file here declares a dependency, an image or a CI step."))
-    lock_names = {each.name: each.lock_names for each in ECOSYSTEMS}
-    return Report(
-        tuple(sorted(findings, key=lambda finding: finding.tier.rank)),
-        components,
-        tuple(sorted(set(not_checked), key=lambda each: (each.span, each.reason, each.detail))),
-        fail_on,
-        complete=not inventory.all(Unreadable),
-        rules_off=tuple(sorted(rules_off)),
-        setup=tuple(inventory.all(SetupRoute)),
-        history=tuple(lock_histories(repository, inventory, lock_names)) if with_history else None,
+    findings, idle = apply_exceptions(
+        findings, sorted(inventory.all(Waiver), key=lambda each: each.span), today, rules_off
     )
+    findings.sort(key=lambda finding: finding.tier.rank)
+    return findings, sorted(set(not_checked), key=lambda each: (each.span, each.reason, each.detail)), idle
 
 
-def open_repository(root: Path) -> Repository:
-    if not os.path.isdir(root):
-        cause = "is not a folder. Give the folder of the repository" if os.path.exists(root) else "does not exist"
-        raise UsageError(f"{code(str(root))} {cause}.")
-    repository = Repository(root, _is_manifest)
-    if not repository.files:
-        notes = "".join(" " + note.reason for note in repository.listing.notes[:1])
-        raise UsageError(f"{code(str(root))} has no files to audit.{notes}")
-    return repository
+def histories(repository: Repository, inventory: Inventory) -> Iterable[LockHistory]:
+    return lock_histories(repository, inventory, {each.name: each.lock_names for each in ECOSYSTEMS})
+
+
+def sources_affected(changed: Collection[str], before: Store, after: Store) -> Callable[[str], bool]:
+    """Which source files a change can give a new finding: its own, or all if it takes a file or a name away."""
+    for path in (path for path in changed if path in before.listing.files):
+        name = paths.basename(path)
+        declares = _is_manifest(name) or name.endswith((".txt", ".in")) or "sconfig" in name or name.startswith(".env")
+        if path not in after.listing.files or (declares and _names_in(before, path) - _names_in(after, path)):
+            return lambda path: True
+    if any(_is_manifest(paths.basename(path)) and path not in before.listing.files for path in changed):
+        return lambda path: True
+    return frozenset(changed).__contains__
+
+
+def _names_in(store: Store, path: str) -> set[bytes]:
+    with suppress(MalformedError, UnavailableError):
+        return set(re.findall(rb"(?<![\w.])[A-Za-z@][\w@/-]*", store.read(path)))
+    return set()
 
 
 def take_inventory(repository: Repository) -> Inventory:
@@ -157,6 +166,7 @@ def take_inventory(repository: Repository) -> Inventory:
     linked = (
         *link_images(repository, found, [fact for fact in by_hand if isinstance(fact, ImageBuild)]),
         *trace_downloads(commands),
+        *lock_registries(repository, read.all(Project)),
         *runtime_images(found),
         *named_variables(repository, found),
         *read_instructions(found.all(Instructions), installs_of, own_names(repository, found)),

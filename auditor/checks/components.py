@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from auditor.model.facts import Pin
+from auditor.model.commands import Command
+from auditor.model.facts import FileRole, Pin
 from auditor.model.findings import Component
 from auditor.model.installs import Download, Install, SourceUse
 from auditor.model.inventory import Inventory
 from auditor.model.needs import Need, Provision, Resource
-from auditor.model.packages import Dependency, LooseImport, Manifest, Project
+from auditor.model.packages import Dependency, LooseImport, Manifest, Project, Role
 from auditor.model.pipelines import Runner
 from auditor.model.references import ActionUse, ImageUse, Origin
 from auditor.model.runtimes import Claim, RuntimeClaim
@@ -25,6 +26,17 @@ def list_components(inventory: Inventory) -> tuple[Component, ...]:
     return tuple(
         sorted(found, key=lambda each: (each.span, each.kind, each.text, each.environments, each.pin, each.version))
     )
+
+
+def declaring_files(inventory: Inventory) -> set[str]:
+    """The files that describe the environment. With source code among them, every commit would change the report."""
+    manifests = [
+        each for project in inventory.all(Project) for each in project.manifests if each.role is not Role.SCRIPT
+    ]
+    files = {path for each in manifests for path in (each.path, *(lock.path for lock in each.locks))}
+    files |= {each.path for each in inventory.all(FileRole)} | {each.site.span.path for each in inventory.all(Command)}
+    files |= {each.site.span.path for each in inventory.all(ImageUse)}
+    return files | {each.span.path for each in inventory.all(SourceUse)}
 
 
 def _images(inventory: Inventory) -> Iterator[Component]:

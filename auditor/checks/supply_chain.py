@@ -8,10 +8,11 @@ from auditor.model.installs import RegistryUse, Trust
 from auditor.model.inventory import Inventory
 from auditor.model.pipelines import Duty, Practice
 from auditor.model.prose import code
-from auditor.model.references import ImageBuild
+from auditor.model.references import ImageBuild, ImageUse, Origin
 from auditor.model.scope import Scope
 
 _PLAIN_HTTP = "is reached over plain http, so anyone on the way can change a package", "Use its https address."
+_NOT_ALLOWED = "is not in `allowed-registries`", "Use an allowed host, or add this one to the list."
 _BY_TRUST = {
     Trust.EXTRA: (
         "is one of several indexes, and whichever has the highest version of a name wins",
@@ -25,9 +26,13 @@ _BY_TRUST = {
 
 
 def uncontrolled_registry(inventory: Inventory) -> Results:
-    for uses in grouped(inventory.all(RegistryUse), lambda each: (each.site, each.host)).values():
+    allowed = inventory.settings.allowed_registries
+    images = (each for each in inventory.all(ImageUse) if each.origin is Origin.PULLED and each.image.registry)
+    hosts = [*inventory.all(RegistryUse), *(RegistryUse(each.image.registry, each.site) for each in images)]
+    for uses in grouped(hosts, lambda each: (each.site, each.host)).values():
         use = max(uses, key=lambda each: (each.is_plain_http, each.trust in _BY_TRUST))
-        if gap := _PLAIN_HTTP if use.is_plain_http else _BY_TRUST.get(use.trust):
+        outside = _NOT_ALLOWED if allowed is not None and use.host not in allowed else None
+        if gap := _PLAIN_HTTP if use.is_plain_http else _BY_TRUST.get(use.trust, outside):
             message = f"{code(use.host)} {gap[0]}."
             yield Observation(
                 use.site, use.host, message, Advice(gap[1]), circumstance="plain-http" * use.is_plain_http

@@ -1,6 +1,7 @@
 """The `repro-audit` command. Each subcommand has a module with `add_arguments` and `run`."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,9 @@ from auditor.model.prose import code
 _COMMANDS = {
     "audit": "write the gap report of a repository (the default command)",
     "explain": "print the page of a rule, or list the rules",
+    "init": "set up the configuration, the baseline, the hook and the workflow",
+    "baseline": "record today's findings as known",
+    "hook": "what the pre-commit hook runs",
     "github-action": "what the GitHub Action runs",
 }
 _INTERRUPTED = 130
@@ -35,6 +39,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             "Please report it, with the output that REPRO_AUDIT_DEBUG=1 gives."
         )
     return COULD_NOT_RUN
+
+
+def start() -> None:
+    """The installed command. Most objects live until a run ends, so collecting early is wasted time."""
+    gc.set_threshold(200_000, 50, 50)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _run(arguments: list[str]) -> int:

@@ -4,53 +4,76 @@ Exit 0: the gate passed. Exit 1: it failed. Exit 2: the audit could not be done.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
-from auditor import pipeline
-from auditor.cli.output import FAILED, PASSED, add_output_arguments, chosen_format, deliver, tell
+from auditor import gate
+from auditor.cli.options import add_gate_argument, add_repository_arguments, add_rule_arguments, request_of
+from auditor.cli.output import FAILED, PASSED, add_output_arguments, check_saved, chosen_format, deliver, tell
 from auditor.model.errors import UsageError
-from auditor.model.findings import Tier
-from auditor.policy.rules import known_rule, rule_ids
+from auditor.model.findings import Report
 from auditor.reports import text, verdict
-from auditor.reports.formats import BY_ENDING, RENDERERS
+from auditor.reports.formats import BY_ENDING, FORMATS, render
+
+_WAY_OUT = " To accept one, write `# repro-audit: ignore[RULE] your reason` above its line."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", nargs="?", default=".", type=Path, metavar="PATH", help="default: the current folder")
-    add_output_arguments(parser, RENDERERS)
-    tiers = [*(tier.value for tier in Tier), "never"]
-    parser.add_argument("--fail-on", choices=tiers, default="critical", help="the mildest tier that fails the gate")
-    parser.add_argument("--select", metavar="RULE,...", action="append", default=[], help="run only these rules")
-    parser.add_argument("--ignore", metavar="RULE,...", action="append", default=[], help="do not run these rules")
+    add_repository_arguments(parser)
+    add_output_arguments(parser, FORMATS)
+    add_gate_argument(parser)
+    add_rule_arguments(parser)
+    parser.add_argument("-q", "--quiet", action="store_true", help="print only what fails the gate, as text")
+    parser.add_argument(
+        "--check", action="store_true", help="with -o: write nothing, and fail if the file is out of date"
+    )
     parser.add_argument(
         "--history",
         action=argparse.BooleanOptionalAction,
         help="say how locks fared in git; default: only without -o and -q",
     )
-    parser.add_argument("-q", "--quiet", action="store_true", help="print only what fails the gate, as text")
+    new = parser.add_argument_group("to gate on what is new")
+    new.add_argument(
+        "--baseline", type=Path, metavar="FILE", help="default: .repro-audit-baseline.json, if it is there"
+    )
+    new.add_argument("--no-baseline", action="store_true", help="use no baseline file")
+    new.add_argument("--since", metavar="REF", default="", help="compare with where this branch left a git ref")
+    new.add_argument("--staged", action="store_true", help="audit what is staged, and compare with the last commit")
 
 
 def run(options: argparse.Namespace) -> int:
-    fail_on = None if options.fail_on == "never" else Tier(options.fail_on)
-    # A saved report may be committed, so it must not depend on commits.
-    with_history = not (options.output or options.quiet) if options.history is None else options.history
-    report = pipeline.audit(options.path, fail_on=fail_on, rules_off=_rules_off(options), with_history=with_history)
-    if options.output or not options.quiet:
-        name = chosen_format(options, RENDERERS, BY_ENDING)
-        deliver(RENDERERS[name](report), options.output, coloured=name == "text")
-    if options.quiet:
-        deliver("".join(line + "\n" for line in text.finding_lines(report.blocking)), None, coloured=True)
-    if report.blocking or not report.complete or not options.quiet:
-        tell(verdict.closing_line(report))
+    if options.check and not options.output:
+        raise UsageError("`--check` needs `-o FILE`, the committed report.")
+    request = replace(
+        request_of(options),
+        baseline=options.baseline,
+        uses_baseline=not options.no_baseline,
+        since=options.since,
+        staged=options.staged,
+        only_blocking=options.quiet and not options.output,
+        # A saved report may be committed, so it must not depend on commits.
+        with_history=not (options.output or options.quiet) if options.history is None else options.history,
+        output=options.output,
+    )
+    report, name = gate.audit(request).report, chosen_format(options, FORMATS, BY_ENDING)
+    if options.check:
+        return check_saved(render(report, name), options.output)
+    if not request.only_blocking:
+        deliver(render(report, name), options.output, coloured=name == "text")
+    return conclude_quietly(report) if options.quiet else conclude(report)
+
+
+def conclude(report: Report) -> int:
+    tell(verdict.closing_line(report))
     return FAILED if report.blocking else PASSED
 
 
-def _rules_off(options: argparse.Namespace) -> set[str]:
-    selected, ignored = (
-        {known_rule(name.strip()) for names in given for name in names.split(",")}
-        for given in (options.select, options.ignore)
-    )
-    off = ignored | (set(rule_ids()) - selected if selected else set())
-    if off == set(rule_ids()):
-        raise UsageError("`--select` and `--ignore` leave no rule to run.")
-    return off
+def conclude_quietly(report: Report) -> int:
+    deliver("".join(line + "\n" for line in text.finding_lines(report.blocking)), None, coloured=True)
+    if report.blocking:
+        tell(f"Gate: FAIL. {verdict.tally(report.blocking)}.{_WAY_OUT if report.comparison else ''}")
+    elif not report.complete and not report.comparison:
+        tell(verdict.headline(report))
+    if report.comparison and report.comparison.grown:
+        tell(verdict.growth(report.comparison))
+    return FAILED if report.blocking else PASSED

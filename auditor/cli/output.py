@@ -7,6 +7,8 @@ import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from auditor.model.prose import code, shown
+from auditor.repository.documents import read_path
 from auditor.repository.writing import write_file
 
 PASSED, FAILED, COULD_NOT_RUN = 0, 1, 2
@@ -37,6 +39,24 @@ def deliver(text: str, output: Path | None, *, coloured: bool = False) -> None:
     except BrokenPipeError:
         # The reader has seen enough. Python would complain at exit about what is left in the buffer.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def check_saved(text: str, path: Path) -> int:
+    """Compare a result with its committed copy, whichever line ends the checkout gave that."""
+    from difflib import unified_diff
+
+    saved = read_path(path).text if path.exists() and not path.is_symlink() else ""
+    if saved == text:
+        tell(f"{code(str(path))} is up to date.")
+        return PASSED
+    lines = unified_diff(saved.split("\n"), text.split("\n"), "committed", "current", lineterm="")
+    # A CI runner would take a line that starts with `::` for a command.
+    deliver("".join(shown(line).replace("::", ": :", line.lstrip().startswith("::")) + "\n" for line in lines), None)
+    tell(
+        f"{code(str(path))} is {'out of date' if saved else 'missing'}. Run the same command without "
+        "`--check`, and commit it."
+    )
+    return FAILED
 
 
 def tell(message: str) -> None:

@@ -2,13 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from auditor.model.facts import Site
+from auditor.model.groups import grouped
 from auditor.model.installs import RegistryUse, Trust
+from auditor.model.packages import Project
 from auditor.repository.files import Repository
 from auditor.syntax.variables import is_known
 
 _ADDRESS = re.compile(r"(?:(?:\w+\+)?(https?)://)?(?:[^/\s]*@)?([^/:\s@]+)(?::\d+)?(?:/.*)?", re.IGNORECASE)
+_IN_LOCKS = (
+    r"""(?:source = \{ registry =|"?resolved"?:?|remote:|source =) "?((?:registry\+|sparse\+)?https?://[^\s"]+)"""
+)
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|host\.docker\.internal")
 
 
@@ -26,3 +32,11 @@ def registries_in(
         if source := repository.peek(path, lambda source: source):
             for match in re.finditer(rf"^[ \t]*(?:{pattern})", source.text, re.MULTILINE):
                 yield from registry_use(match[1], Site(source.span(*match.span(1))), trust)
+
+
+def lock_registries(repository: Repository, projects: Iterable[Project]) -> Iterator[RegistryUse]:
+    """The first mention of each host in each lock. It matters only to a list of allowed hosts."""
+    locks = {lock.path for project in projects for each in project.manifests for lock in each.locks}
+    for path in sorted(locks) if repository.settings.allowed_registries is not None else ():
+        uses = registries_in(repository, [path], _IN_LOCKS)
+        yield from (replace(same[0], is_plain_http=False) for same in grouped(uses, lambda each: each.host).values())

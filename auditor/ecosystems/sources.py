@@ -1,7 +1,7 @@
 """Source files: which project each belongs to, and what it means when none does."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from auditor.model import paths
 from auditor.model.facts import NotChecked
@@ -29,11 +29,16 @@ def in_reading_order(repository: Repository, files: Iterable[str]) -> list[str]:
     return sorted(repository.judged(files), key=lambda path: (repository.placement(path).scope.rank, path))
 
 
-def scripts_for(repository: Repository, interpreter: str) -> list[str]:
+def code_files(repository: Repository, is_source: Callable[[str], object], interpreter: str) -> list[str]:
+    found = [*filter(repository.reads_code, repository.matching(is_source)), *_scripts_for(repository, interpreter)]
+    return in_reading_order(repository, found)
+
+
+def _scripts_for(repository: Repository, interpreter: str) -> list[str]:
     """Files with no ending whose first line names an interpreter."""
     shebang = re.compile(rf"#!.*\b(?:{interpreter})[\d.]*\b")
     candidates = repository.judged(repository.matching(lambda name: "." not in name and not name[0].isupper()))
-    return [path for path in candidates if shebang.match(repository.first_line(path))]
+    return [path for path in candidates if repository.reads_code(path) and shebang.match(repository.first_line(path))]
 
 
 def standing_without_manifest(repository: Repository, orphans: list[str]) -> Standing:

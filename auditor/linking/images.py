@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from auditor.model.facts import Fact, FileUse, Pin, Site
@@ -70,6 +71,12 @@ class _Origins:
             return Origin.BUILT_HERE
         if image.pin is Pin.UNKNOWN or image.name.startswith(("localhost/", "localhost:", "127.0.0.1:")):
             return Origin.UNKNOWN
+        if any(
+            fnmatchcase(name, glob)
+            for glob in self._repository.settings.own_images
+            for name in (image.name, image.repository)
+        ):
+            return Origin.OWN
         if image.repository in self._official:
             return Origin.PULLED
         if "/" not in image.name and is_known(image.name):

@@ -16,6 +16,7 @@ from auditor.repository.files import Repository
 
 def assemble(repository: Repository, found: Inventory) -> Inventory:
     facts = [*found.facts, *repository.problems.values(), *repository.listing.notes]
+    facts += [waiver for waivers in repository.waivers.values() for waiver in waivers]
     manifests = [manifest.path for project in found.all(Project) for manifest in project.manifests]
     placements = place_files(repository, found, {*map(_owner, facts), *manifests})
     kept: list[Fact] = []
@@ -27,7 +28,9 @@ def assemble(repository: Repository, found: Inventory) -> Inventory:
             )
         elif scope is not Scope.FIXTURE:
             kept.append(fact)
-    return Inventory((*kept, *_skipped_folders(repository)), placements)
+    return Inventory(
+        (*kept, *_skipped_folders(repository), repository.settings, *repository.settings.exceptions), placements
+    )
 
 
 def _owner(fact: Fact) -> str:
@@ -41,9 +44,15 @@ def _owner(fact: Fact) -> str:
 def _skipped_folders(repository: Repository) -> Iterator[NotChecked]:
     sizes: Counter[tuple[Scope, str]] = Counter()
     for path in repository.files:
-        placement = repository.folder_placement(paths.parent(path))
+        placement = (
+            repository.placement(path)
+            if repository.settings.scopes
+            else repository.folder_placement(paths.parent(path))
+        )
         # A folder of page templates claims nothing about the environment, so it is not worth a line.
-        if placement.scope is Scope.FIXTURE or (placement.scope is Scope.TEMPLATE and repository.is_manifest(path)):
+        if placement.scope is Scope.FIXTURE or (
+            placement.scope is Scope.TEMPLATE and placement.folder and repository.is_manifest(path)
+        ):
             sizes[placement.scope, placement.folder] += 1
     for (scope, folder), size in sizes.items():
         if scope is Scope.FIXTURE:

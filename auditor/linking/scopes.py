@@ -21,7 +21,7 @@ def place_files(repository: Repository, found: Inventory, wanted: Iterable[str])
     users = {use.by.owner for group in uses.values() for use in group}
     named = {path: repository.placement(path) for path in {*wanted, *uses, *users}}
     for role in found.all(FileRole):
-        if role.path in named and named[role.path].scope.is_environment:
+        if role.path in named and named[role.path].scope.is_environment and not named[role.path].is_configured:
             named[role.path] = Placement(role.scope, role.why, is_firm=role.is_entry_point, is_plain=True)
     if _publishes_something_untraced(found):
         built = {build.dockerfile for build in found.all(ImageBuild)}
@@ -50,7 +50,7 @@ def _firm_against_ci(placement: Placement, uses: list[FileUse], named: dict[str,
 def _by_use(named: Placement, uses: list[FileUse], placed: dict[str, Placement]) -> Placement:
     # An example or a fixture that builds a file says nothing about what the file is for.
     real = [(use.scope or placed[use.by.owner].scope, use) for use in uses if placed[use.by.owner].scope.is_environment]
-    if not real or named.scope is Scope.TEMPLATE:
+    if not real or named.scope is Scope.TEMPLATE or named.is_configured:
         return named
     scope, use = min(real, key=lambda pair: (pair[0].rank, pair[1].by.span))
     users = {placed[each.by.owner].scope for _, each in real if each.scope is None}

@@ -1,26 +1,17 @@
 """What checks observe, and what policy makes of it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from auditor.model.facts import Advice, NotChecked, Pin, Site
 from auditor.model.history import LockHistory
 from auditor.model.needs import SetupRoute
 from auditor.model.scope import Scope
+from auditor.model.settings import Waiver
 from auditor.model.spans import Span
-
-
-class Tier(StrEnum):
-    """Worst first."""
-
-    CRITICAL = "critical"
-    HIGH = "high"
-    MEDIUM = "medium"
-
-    @property
-    def rank(self) -> int:
-        return list(Tier).index(self)
+from auditor.model.tiers import Tier
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +59,22 @@ class Observation:
     """It affects every environment that installs the project."""
 
 
+class Status(StrEnum):
+    OPEN = "open"
+    KNOWN = "known"
+    """The baseline, or the commit that is compared with, has it already."""
+    EXCEPTED = "excepted"
+
+
+class Identity(NamedTuple):
+    """What stays the same when lines move or a version changes."""
+
+    rule: str
+    owner: str
+    unit: str
+    subject: str
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     rule: Rule
@@ -80,11 +87,29 @@ class Finding:
     tier_reason: str
     scope_reason: str
     advice: Advice
+    identity: Identity
     fingerprint: str
     related: tuple[Span, ...] = ()
     is_scope_plain: bool = False
     """What the file is gives its scope, so a reader needs no reason."""
-    status: str = "open"
+    status: Status = Status.OPEN
+    waiver: Waiver | None = None
+
+
+class IdleWaiver(NamedTuple):
+    waiver: Waiver
+    state: str
+    """`unused`, `expired` or `invalid`."""
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    against: str
+    fixed: int
+    """How many entries of the baseline no finding matches."""
+    grown: int
+    """How many entries the change adds to the baseline."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +141,22 @@ class Report:
     setup: tuple[SetupRoute, ...] = ()
     history: tuple[LockHistory, ...] | None = None
     """None where it was not asked for."""
+    comparison: Comparison | None = None
+    idle_waivers: tuple[IdleWaiver, ...] = ()
+    input_digest: str = ""
+    prefix: str = ""
+    """The audited folder's path in its git repository, which a forge needs in order to find a file."""
+    templates: Mapping[str, str] = field(default_factory=dict)
+    read: Callable[[str], str] = lambda path: ""
+    """Gives a file's text, for excerpts."""
+
+    def having(self, status: Status) -> list[Finding]:
+        return [each for each in self.findings if each.status is status]
+
+    @property
+    def open(self) -> list[Finding]:
+        return self.having(Status.OPEN)
 
     @property
     def blocking(self) -> list[Finding]:
-        return [each for each in self.findings if self.fail_on and each.tier.rank <= self.fail_on.rank]
+        return [each for each in self.open if self.fail_on and each.tier.rank <= self.fail_on.rank]

@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 from auditor.model.facts import Fact
 from auditor.model.groups import grouped
 from auditor.model.scope import UNMARKED, Placement, Scope
+from auditor.model.settings import Settings
 
 F = TypeVar("F", bound=Fact)
 
@@ -28,6 +29,10 @@ class Inventory:
     def in_use(self, kind: type[F], path: Callable[[F], str]) -> list[F]:
         """Those that the project itself runs with, and not only its examples and templates."""
         return [fact for fact in self.all(kind) if self.scope(path(fact)).is_environment]
+
+    @property
+    def settings(self) -> Settings:
+        return next(iter(self.all(Settings)), Settings())
 
     def placement(self, path: str) -> Placement:
         return self.placements.get(path, UNMARKED)

@@ -64,3 +64,8 @@ def _segment(segment: str) -> str:
         return "[^/]" if token == "?" else re.escape(token)
 
     return re.sub(r"\*+|\{[^{}]*\}|\[[^\]]+\]|.", translate, segment)
+
+
+def is_under(path: str, pattern: str) -> bool:
+    """Whether a glob matches a file or any folder above it."""
+    return matches(path, pattern + "/**")

@@ -8,7 +8,12 @@ _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2
 _URL_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s]+@")
 _URL_QUERY = re.compile(r"(?<=[?&;])([\w.-]{1,64})=[^&#\s]+")
 _TOKEN = re.compile(r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-Ag|xox[abp]-|hf_)[\w-]{20,}")
-_SETTING = re.compile(r"((?:token|password|passwd|secret|_auth|api[-_]?key)=)(?![=$<*])[^\s&'\"]+", re.IGNORECASE)
+_SETTING = re.compile(
+    r"""((?:token|password|passwd|secret|_auth|_pass|api[-_]?key|access[-_]?key)(?:\w{0,20}=["']?|["']?: +["']?)"""
+    r"""|--(?:password|token|api-key) +["']?|(?:bearer|basic|: token) +|(?<!\S)(?:-u|--user) *["']?[^\s:"']{1,64}:)"""
+    r"""(?![=$<*])[^\s&'"]+""",
+    re.IGNORECASE,
+)
 _LONGEST_QUOTE = 300
 
 
@@ -16,7 +21,7 @@ def redact(text: str) -> str:
     """Hide what may be a credential: the login and query values of a URL, settings named so, and well-known tokens."""
     if "://" in text:
         text = _URL_QUERY.sub(r"\1=***", _URL_LOGIN.sub("***@", text))
-    return _TOKEN.sub("***", _SETTING.sub(r"\1***", text) if "=" in text else text)
+    return _TOKEN.sub("***", _SETTING.sub(r"\1***", text))
 
 
 def printable(text: str) -> str:

@@ -19,9 +19,15 @@ class Image:
     @property
     def repository(self) -> str:
         """The name without its registry, by which two references to one image can be matched."""
+        return (self.name.partition("/")[2] if self.registry else self.name).removeprefix("library/").lower()
+
+    @property
+    def registry(self) -> str:
+        """The host that the name starts with, if any."""
         first, _, rest = self.name.partition("/")
-        has_registry = rest and (first == "localhost" or "." in first or ":" in first)
-        return (rest if has_registry else self.name).removeprefix("library/").lower()
+        return (
+            first.partition(":")[0].lower() if rest and (first == "localhost" or "." in first or ":" in first) else ""
+        )
 
 
 class Purpose(Enum):

@@ -49,6 +49,8 @@ class Placement:
     """The folder that the scope is inherited from, if any."""
     is_firm: bool = False
     """A use may make the scope stricter, but not looser."""
+    is_configured: bool = False
+    """Nothing overrules it."""
     is_plain: bool = False
     """It follows from what kind of file this is."""
 

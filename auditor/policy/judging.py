@@ -3,12 +3,14 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from auditor.model.findings import Finding, Observation, Rule, Tier, Tiering
+from auditor.model.findings import Finding, Identity, Observation, Rule, Tiering
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.prose import code
 from auditor.model.scope import Scope
+from auditor.model.tiers import Tier
 
 _CAPS = {
     Scope.EXAMPLE: Tiering(Tier.MEDIUM, "an example is not what the project builds or ships"),
@@ -17,8 +19,13 @@ _CAPS = {
 
 
 def judge(rule: Rule, observations: Iterable[Observation], inventory: Inventory) -> Iterator[Finding]:
+    configured = inventory.settings.tiers.get(rule.id)
+    if configured:
+        rule = replace(rule, default=Tiering(configured, "the configuration says so"))
+
     def tiering(observation: Observation) -> Tiering:
-        return _tiering(rule, observation.circumstance, inventory.scope(observation.site.owner))
+        found = _tiering(rule, observation.circumstance, inventory.scope(observation.site.owner))
+        return rule.default if configured and found.tier.rank < configured.rank else found
 
     def strictness(observation: Observation) -> tuple[int, int, str, str]:
         site = observation.site
@@ -47,6 +54,7 @@ def judge(rule: Rule, observations: Iterable[Observation], inventory: Inventory)
             tiering(worst).why,
             f"{code(worst.site.owner)} runs it" if is_followed else placement.why,
             worst.advice,
+            identity,
             _fingerprint(identity, occurrences[identity]),
             tuple(each for each in dict.fromkeys(worst.related) if each != span),
             is_scope_plain=is_followed or placement.is_plain,
@@ -60,11 +68,10 @@ def _tiering(rule: Rule, circumstance: str, scope: Scope) -> Tiering:
     return lowered if lowered and lowered.tier.rank > own.tier.rank else own
 
 
-def _identity(rule: Rule, observation: Observation) -> tuple[str, ...]:
-    """What stays the same when lines move or a version changes."""
+def _identity(rule: Rule, observation: Observation) -> Identity:
     site = observation.site
     unit = site.unit if site.owner == site.span.path else ""
-    return rule.id, observation.owner or site.span.path, unit, observation.subject or observation.component
+    return Identity(rule.id, observation.owner or site.span.path, unit, observation.subject or observation.component)
 
 
 def _fingerprint(identity: tuple[str, ...], occurrence: int) -> str:

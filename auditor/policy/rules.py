@@ -1,12 +1,12 @@
 """The rules, read from their pages. A page's front matter is the only place that says what tier a rule has."""
 
-from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
 
 from auditor.model.errors import UsageError
-from auditor.model.findings import Rule, Tier, Tiering
+from auditor.model.findings import Rule, Tiering
 from auditor.model.prose import code
+from auditor.model.tiers import Tier
 
 _PAGES = "auditor.rules"
 
@@ -18,10 +18,15 @@ def rule_ids() -> list[str]:
 
 def known_rule(rule_id: str) -> str:
     if rule_id not in rule_ids():
-        close = get_close_matches(rule_id, rule_ids(), n=1)
-        hint = f"Did you mean `{close[0]}`?" if close else "`repro-audit explain` lists the rules."
-        raise UsageError(f"There is no rule {code(rule_id)}. {hint}")
+        raise UsageError(f"There is no rule {code(rule_id)}. {rule_suggestion(rule_id)}")
     return rule_id
+
+
+def rule_suggestion(word: str) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, rule_ids(), n=1)
+    return f"Did you mean `{close[0]}`?" if close else "`repro-audit explain` lists the rules."
 
 
 @cache

@@ -1,9 +1,22 @@
 """The formats of the audit's report."""
 
-from collections.abc import Callable
+from importlib import import_module
 
 from auditor.model.findings import Report
-from auditor.reports import json, markdown, text
 
-RENDERERS: dict[str, Callable[[Report], str]] = {"markdown": markdown.render, "text": text.render, "json": json.render}
-BY_ENDING = {".md": "markdown", ".markdown": "markdown", ".txt": "text", ".json": "json"}
+# Each is a module and its function. Only the one that is asked for is imported.
+FORMATS = {
+    "markdown": ("markdown", "render"),
+    "text": ("text", "render"),
+    "json": ("json", "render"),
+    "sarif": ("forges", "sarif"),
+    "html": ("html", "render"),
+    "github": ("forges", "annotations"),
+    "gitlab": ("forges", "code_quality"),
+}
+BY_ENDING = {".md": "markdown", ".txt": "text", ".json": "json", ".sarif": "sarif", ".html": "html", ".htm": "html"}
+
+
+def render(report: Report, name: str) -> str:
+    module, function = FORMATS[name]
+    return str(getattr(import_module(f"{__package__}.{module}"), function)(report))

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from auditor.model.facts import Advice
-from auditor.model.findings import Finding, Rule, Tier
+from auditor.model.findings import Finding, Rule
 from auditor.model.groups import grouped
 from auditor.model.prose import count
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
+from auditor.model.tiers import Tier
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,14 @@ def environments_of(findings: Iterable[Finding]) -> list[Scope]:
     return [scope for scope in Scope if scope in found]
 
 
-def gaps_of(findings: Iterable[Finding]) -> list[Gap]:
+def gaps_of(findings: Iterable[Finding], prefix: str = "") -> list[Gap]:
     gaps: list[Gap] = []
     numbers: Counter[Tier] = Counter()
     for (tier, _), members in grouped(findings, lambda each: (each.tier, each.rule.id)).items():
         numbers[tier] += 1
         fixes = [Fix(same) for same in grouped(members, _fix_key).values()]
         fixes.sort(key=lambda fix: (fix.environments[0].rank, -len(fix.findings)))
-        gaps.append(Gap(f"{tier[0].upper()}{numbers[tier]}", members[0].rule, tier, fixes))
+        gaps.append(Gap(f"{prefix}{tier[0].upper()}{numbers[tier]}", members[0].rule, tier, fixes))
     return gaps
 
 

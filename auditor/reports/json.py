@@ -6,9 +6,11 @@ from typing import Any
 
 from auditor import __version__
 from auditor.model.facts import Advice, NotChecked
-from auditor.model.findings import Component, Finding, Report, Tier
+from auditor.model.findings import Component, Finding, Report, Status
 from auditor.model.prose import code, redact
+from auditor.model.settings import Waiver
 from auditor.model.spans import Span
+from auditor.model.tiers import Tier
 
 SCHEMA_VERSION = 1
 
@@ -17,20 +19,32 @@ def render(report: Report) -> str:
     document = {
         "schema_version": SCHEMA_VERSION,
         "tool_version": __version__,
+        "input_digest": report.input_digest,
         "summary": {
             "passed": not report.blocking,
             "complete": report.complete,
             "fail_on": report.fail_on or "never",
-            "findings": {tier: sum(each.tier is tier for each in report.findings) for tier in Tier},
+            "findings": {tier: sum(each.tier is tier for each in report.open) for tier in Tier},
             "rules_off": report.rules_off,
+            "known": len(report.having(Status.KNOWN)),
+            "excepted": len(report.having(Status.EXCEPTED)),
+            "baseline_growth": report.comparison.grown if report.comparison else 0,
+            "baseline_fixed": report.comparison.fixed if report.comparison else 0,
         },
         "findings": [_finding(each) for each in report.findings],
         "inventory": [_component(each) for each in report.components],
         "not_checked": [_not_checked(each) for each in report.not_checked],
+        "idle_exceptions": [
+            _waiver(waiver) | {"state": state, "detail": detail} for waiver, state, detail in report.idle_waivers
+        ],
         "setup": [{**_place(each.span), "steps": each.steps, "command": each.command} for each in report.setup],
     }
     if report.history is not None:
         document["history"] = [asdict(each) for each in report.history]
+    return dumped(document)
+
+
+def dumped(document: object) -> str:
     # A CI runner obeys `##[` anywhere in a line of its log. The escape stands for the same text.
     return json.dumps(document, indent=2).replace("##[", "##\\u005b") + "\n"
 
@@ -62,7 +76,12 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "fingerprint": finding.fingerprint,
         "status": finding.status,
         "related": [_place(span) for span in finding.related],
-    }
+    } | ({"exception": _waiver(finding.waiver)} if finding.waiver else {})
+
+
+def _waiver(waiver: Waiver) -> dict[str, Any]:
+    expires = waiver.expires and waiver.expires.isoformat()
+    return {**_place(waiver.span), "rules": waiver.rules, "reason": redact(waiver.reason), "expires": expires}
 
 
 def _component(component: Component) -> dict[str, Any]:

@@ -3,13 +3,24 @@
 from collections.abc import Iterable, Iterator
 
 from auditor.model.findings import Finding, Report
-from auditor.model.prose import listing, shown
+from auditor.model.prose import code, listing, shown
 from auditor.reports.gaps import Fix, gaps_of, places
 from auditor.reports.unchecked import unchecked_by_reason
 
 
 def render(report: Report) -> str:
-    lines = list(finding_lines(report.findings))
+    lines = list(finding_lines(report.open))
+    if waived := [each for each in report.findings if each.waiver]:
+        lines.append("EXCEPTIONS")
+        lines += [
+            f"  - {each.rule.id} {code(each.component)} at {shown(places([each.span])[0])}: {shown(each.waiver.reason)}"
+            for each in waived
+            if each.waiver
+        ]
+    lines += [
+        f"{state.upper()} exception at {shown(places([waiver.span])[0])}. {detail}"
+        for waiver, state, detail in report.idle_waivers
+    ]
     if report.not_checked:
         lines.append("NOT CHECKED")
         lines += [f"  - {reason} {listing(where, 3)}" for reason, where in unchecked_by_reason(report).items()]

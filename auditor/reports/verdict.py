@@ -1,7 +1,10 @@
 """The result in a line or two."""
 
-from auditor.model.findings import Report, Tier
+from collections import Counter
+
+from auditor.model.findings import Comparison, Finding, Report, Status
 from auditor.model.prose import count
+from auditor.model.tiers import Tier
 from auditor.reports.gaps import gaps_of
 
 
@@ -10,28 +13,50 @@ def outcome(report: Report) -> str:
     return word if report.complete else f"{word}, but incomplete" if word == "PASS" else f"{word}, and incomplete"
 
 
-def fixes_by_tier(report: Report) -> dict[Tier, int]:
-    gaps = gaps_of(report.findings)
-    return {tier: sum(len(gap.fixes) for gap in gaps if gap.tier is tier) for tier in Tier}
-
-
-def tally(report: Report) -> str:
-    counts = fixes_by_tier(report)
-    if not report.findings:
-        return "No findings"
+def tally(findings: list[Finding]) -> str:
+    gaps = gaps_of(findings)
+    counts = {tier: sum(len(gap.fixes) for gap in gaps if gap.tier is tier) for tier in Tier}
     text = ", ".join(f"{number} {tier.title()}" for tier, number in counts.items())
-    return text + (f", in {len(report.findings)} places" if len(report.findings) > sum(counts.values()) else "")
+    return text + (f", in {len(findings)} places" if len(findings) > sum(counts.values()) else "")
 
 
 def headline(report: Report) -> str:
-    return f"Gate: {outcome(report)}. {tally(report)}."
+    if not report.open:
+        return (
+            f"Gate: {outcome(report)}. No "
+            f"{'new ' if report.comparison else 'open ' if report.findings else ''}findings."
+        )
+    return f"Gate: {outcome(report)}. {'New: ' if report.comparison else ''}{tally(report.open)}."
+
+
+def notes(report: Report) -> list[str]:
+    """What the baseline and the exceptions hold back, and what about them needs attention."""
+    sentences, comparison = [], report.comparison
+    if comparison and (known := report.having(Status.KNOWN)):
+        sentences.append(f"Known from {comparison.against}: {count(len(known), 'finding')}.")
+    if comparison and comparison.grown:
+        sentences.append(growth(comparison))
+    if comparison and comparison.fixed:
+        fixed = count(comparison.fixed, "baseline entry is", "baseline entries are")
+        sentences.append(f"{fixed} fixed: `repro-audit baseline --prune` keeps that from coming back.")
+    if excepted := report.having(Status.EXCEPTED):
+        sentences.append(f"Excepted: {count(len(excepted), 'finding')}.")
+    states = Counter(each.state for each in report.idle_waivers)
+    return sentences + [
+        f"{count(number, 'exception is', 'exceptions are')} {state}." for state, number in states.items()
+    ]
+
+
+def growth(comparison: Comparison) -> str:
+    return f"This change grows the baseline by {count(comparison.grown, 'entry', 'entries')}."
 
 
 def closing_line(report: Report) -> str:
     """The verdict, what to do first, and how much the audit could not judge."""
     sentences = [headline(report)]
-    if report.findings:
-        rule = report.findings[0].rule
+    sentences += notes(report)
+    if report.open:
+        rule = report.open[0].rule
         sentences.append(f"Next: {rule.remedy[0].lower()}{rule.remedy[1:]} (`repro-audit explain {rule.id}`).")
     if report.not_checked:
         sentences.append(f"Not checked: {count(len(report.not_checked), 'item')}.")

@@ -1,43 +1,50 @@
 """Safe, remembered access to the audited files."""
 
-import errno
 import os
 import re
-import stat
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from auditor.model import paths
 from auditor.model.facts import NotChecked, Unreadable
 from auditor.model.scope import Placement, Scope
+from auditor.model.settings import Settings, Waiver
 from auditor.model.spans import Source, Span
 from auditor.repository.decoding import decode
 from auditor.repository.git import git
-from auditor.repository.listing import list_files
+from auditor.repository.listing import Listing
 from auditor.repository.naming import Naming, names_a_sample
+from auditor.repository.stores import Store, UnavailableError
+from auditor.syntax.comments import MARK, waivers_in
 from auditor.syntax.errors import MalformedError, refuse_conflict_markers
 from auditor.syntax.templating import has_markers, mask_markers
 
 T = TypeVar("T")
 
-MAX_FILE_BYTES = 64 * 1024 * 1024
 _LFS_POINTER = b"version https://git-lfs."
 
 
-class _UnavailableError(Exception):
-    """The file's content is not here to be read, which is no fault of the file."""
-
-
 class Repository:
-    def __init__(self, root: Path, is_manifest: Callable[[str], bool] = lambda name: False) -> None:
-        self.root = Path(os.path.realpath(root))
-        self.listing = list_files(self.root)
+    def __init__(
+        self,
+        store: Store,
+        is_manifest: Callable[[str], bool],
+        settings: Settings,
+        reads_code: Callable[[str], bool] | None = None,
+        hidden: str = "",
+    ) -> None:
+        self.store, self.root, self.settings = store, store.root, settings
+        self.listing = _narrowed(store.listing, settings, hidden)
         self.files = sorted(self.listing.files)
+        self.reads_code = reads_code or (lambda path: True)
+        """Whether a source file is to be read."""
+        self.waivers: dict[str, list[Waiver]] = {}
+        """The exceptions in the comments of each file that was read."""
         self.problems: dict[str, NotChecked | Unreadable] = {}
         """Why a file that a reader asked for gave nothing."""
         self._children: dict[str, set[str]] = defaultdict(set)
@@ -46,9 +53,8 @@ class Repository:
             self._by_name[paths.basename(path)].append(path)
             self._add_to_folders(path)
         self._is_manifest = is_manifest
-        self._naming = Naming(self.children, is_manifest)
+        self._naming = Naming(self.children, is_manifest, settings.scopes)
         self._parsed: dict[tuple[str, object], Any] = {}
-        self._real_folders: dict[str, bool] = {}
 
     def _add_to_folders(self, path: str) -> None:
         while path:
@@ -59,6 +65,11 @@ class Repository:
 
     def has(self, path: str) -> bool:
         return path in self.listing.files
+
+    def exists(self, path: str) -> bool:
+        """Whether a file or a folder is still there. A file that was moved and not yet staged is not."""
+        is_missing = path in self.problems and not os.path.lexists(self.root / path)
+        return path == "." or (self.has(path) and not is_missing) or self.is_folder(path)
 
     def is_folder(self, path: str) -> bool:
         return path in self._children
@@ -123,7 +134,7 @@ class Repository:
             return self._parse(path, parse)
         except MalformedError as error:
             self.problems.setdefault(path, Unreadable(Span.at_line(path, error.line), error.cause))
-        except _UnavailableError as error:
+        except UnavailableError as error:
             self.problems.setdefault(path, NotChecked(Span(path), str(error)))
         return None
 
@@ -131,7 +142,7 @@ class Repository:
         """Parse a file that may be of another kind, so a failure means nothing."""
         try:
             return self._parse(path, parse) if self.has(path) else None
-        except (MalformedError, _UnavailableError):
+        except (MalformedError, UnavailableError):
             return None
 
     def text(self, path: str) -> str:
@@ -146,11 +157,13 @@ class Repository:
     def first_line(self, path: str) -> str:
         try:
             return decode(self._read(path, 256)).partition("\n")[0]
-        except (MalformedError, _UnavailableError):
+        except (MalformedError, UnavailableError):
             return ""
 
     def _parse(self, path: str, parse: Callable[[Source], T]) -> T:
         source = Source(path, decode(self._read(path)))
+        if MARK in source.text and path not in self.waivers:
+            self.waivers[path] = list(waivers_in(source))
         if self.placement(path).scope is Scope.TEMPLATE:
             source = mask_markers(source)
         try:
@@ -160,40 +173,21 @@ class Repository:
             if has_markers(source.text):
                 with suppress(MalformedError):
                     parse(mask_markers(source))
-                    raise _UnavailableError("It is a template, which can be read only once it is filled in.") from error
+                    raise UnavailableError("It is a template, which can be read only once it is filled in.") from error
             raise
 
     def _read(self, path: str, limit: int = -1) -> bytes:
-        try:
-            location, status = self._locate(path)
-            if not stat.S_ISREG(status.st_mode):
-                raise _UnavailableError("It is not a regular file.")
-            if limit < 0 and status.st_size > MAX_FILE_BYTES:
-                raise MalformedError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
-            with open(location, "rb", buffering=0) as file:
-                data = file.read(limit)
-        except (FileNotFoundError, NotADirectoryError) as error:
-            is_link = os.path.islink(self.root / path)
-            raise _UnavailableError(
-                "It is a link to a file that does not exist." if is_link else "It is tracked, but missing from disk."
-            ) from error
-        except OSError as error:
-            if error.errno == errno.ELOOP:
-                raise _UnavailableError("It is a link that leads back to itself.") from error
-            raise MalformedError(f"it could not be opened ({error.strerror})") from error
+        data = self.store.read(path, limit)
         if data.startswith(_LFS_POINTER):
-            raise _UnavailableError("It is a Git LFS pointer, and the content was not fetched.")
+            raise UnavailableError("It is a Git LFS pointer, and the content was not fetched.")
         return data
 
-    def _locate(self, path: str) -> tuple[str, os.stat_result]:
-        """Where a file really is, provided that no link leads out of the repository."""
-        location, directory = f"{self.root}/{path}", paths.parent(path)
-        if directory not in self._real_folders:
-            folder = self.root / directory
-            self._real_folders[directory] = not paths.is_outside(directory) and Path(os.path.realpath(folder)) == folder
-        if self._real_folders[directory] and not stat.S_ISLNK((status := os.lstat(location)).st_mode):
-            return location, status
-        real = Path(os.path.realpath(location))
-        if not real.is_relative_to(self.root) or ".git" in real.relative_to(self.root).parts:
-            raise _UnavailableError("It is a link that leads out of the audited folder.")
-        return str(real), real.stat()
+
+def _narrowed(listing: Listing, settings: Settings, hidden: str) -> Listing:
+    files, notes = set(listing.files) - {hidden}, list(listing.notes)
+    for glob in settings.exclude:
+        if excluded := {path for path in files if paths.is_under(path, glob)}:
+            files -= excluded
+            notes.append(NotChecked(Span(glob), "The configuration excludes it."))
+    tracked = listing.tracked and listing.tracked & files
+    return replace(listing, files=frozenset(files), tracked=tracked, notes=tuple(notes))

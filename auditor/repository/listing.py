@@ -1,6 +1,7 @@
 """Which files a folder has: from git where it can say, otherwise from the disk."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ _INSTALLED = frozenset(
     "__pypackages__ node_modules site-packages".split()
 )
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
-_SUBMODULE_MODE = "160000"
+SUBMODULE_MODE = "160000"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def list_files(root: Path) -> Listing:
     tracked, submodules = set(), []
     for entry in staged.split("\0")[:-1]:
         path = entry.partition("\t")[2]
-        if entry.startswith(_SUBMODULE_MODE):
+        if entry.startswith(SUBMODULE_MODE):
             submodules.append(path)
         else:
             tracked.add(path)
@@ -46,10 +47,15 @@ def list_files(root: Path) -> Listing:
         path for path in others if not path.endswith("/") and environments.isdisjoint(paths.upwards(paths.parent(path)))
     }
     prefix = "" if (root / ".git").exists() else (git(root, "rev-parse", "--show-prefix") or "").rstrip("/\n")
-    notes = tuple(
+    return Listing(
+        frozenset(tracked | untracked), frozenset(tracked), prefix, tuple(submodules), submodule_notes(submodules)
+    )
+
+
+def submodule_notes(submodules: Iterable[str]) -> tuple[NotChecked, ...]:
+    return tuple(
         NotChecked(Span(path), "A submodule is a repository of its own: audit it there.") for path in submodules
     )
-    return Listing(frozenset(tracked | untracked), frozenset(tracked), prefix, tuple(submodules), notes)
 
 
 def _walk(root: Path, *, refused: bool) -> Listing:

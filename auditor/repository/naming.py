@@ -1,7 +1,7 @@
 """A first guess at a file's scope, from its path alone."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from auditor.model import paths
 from auditor.model.prose import code
@@ -46,12 +46,26 @@ def names_a_sample(directory: str) -> bool:
 
 
 class Naming:
-    def __init__(self, children: Callable[[str], Collection[str]], is_manifest: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        children: Callable[[str], Collection[str]],
+        is_manifest: Callable[[str], bool],
+        configured: Mapping[str, Scope],
+    ) -> None:
+        self._configured = list(configured.items())[::-1]
         self._children = children
         self._is_manifest = is_manifest
         self._folders = {"": UNMARKED}
 
+    def configured(self, path: str) -> Placement | None:
+        for glob, scope in self._configured:
+            if paths.is_under(path, glob):
+                return Placement(scope, f"the configuration says so for {code(glob)}", folder=glob, is_configured=True)
+        return None
+
     def place(self, path: str) -> Placement:
+        if self._configured and (placement := self.configured(path)):
+            return placement
         directory, _, name = path.rpartition("/")
         inherited = self.place_folder(directory)
         if not inherited.scope.has_projects:
@@ -80,6 +94,8 @@ class Naming:
         return placement
 
     def _below(self, inherited: Placement, directory: str) -> Placement:
+        if placement := self.configured(directory):
+            return placement
         if not inherited.scope.has_projects:
             return inherited
         scope = self._own_scope(inherited, directory)

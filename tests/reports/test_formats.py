@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
-from auditor.reports.formats import RENDERERS
+from auditor.reports.formats import FORMATS
 from auditor.reports.markdown import shortened
 from tests.support import DIGEST, ROOT, report, run, workflow, write
 
@@ -84,7 +84,7 @@ def test_a_shortened_report_closes_its_blocks(large_report, size):
 HOSTILE = "a|b`<script>x\x1b[31m\n::error::y ##[error]z"
 
 
-@pytest.mark.parametrize("name", RENDERERS)
+@pytest.mark.parametrize("name", FORMATS)
 def test_repository_text_stays_text_and_credentials_are_masked(tmp_path, name):
     manifest = {"dependencies": {HOSTILE: "git+https://me:hunter2@git.example.com/a.git"}}
     include = "include: https://me:hunter2@ci.example.com/a.yml?token=hunter2\n"

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from auditor.repository import files
+from auditor.repository import stores
 from tests.support import commit, findings, git, places, report, write
 
 PROJECT = {"Dockerfile": "FROM node:20\n", "package.json": '{"dependencies": {"ms": "^2"}}'}
@@ -74,7 +74,7 @@ def test_a_named_pipe_is_not_opened(tmp_path):
 
 
 def test_a_file_over_the_limit_is_unreadable(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 20)
+    monkeypatch.setattr(stores, "MAX_FILE_BYTES", 20)
     assert "larger than the limit" in findings(write(tmp_path, PROJECT), "unreadable-file")[0]["message"]
 
 

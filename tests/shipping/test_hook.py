@@ -21,6 +21,7 @@ def test_hook_is_quiet_on_success_and_blocks_a_critical_finding(source, tmp_path
     passing = try_to_commit(f"FROM node:20@{DIGEST}\n")
     assert passing.returncode == 0, passing.stdout
     assert "Gate" not in passing.stdout
+    git(root, "commit", "-m", "Pinned")
     failing = try_to_commit("FROM node:20\n")
     assert failing.returncode == 1
     assert "at Dockerfile:1" in failing.stdout

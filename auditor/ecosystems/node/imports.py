@@ -13,7 +13,7 @@ from auditor.ecosystems.node.aliases import Aliases
 from auditor.ecosystems.node.assumptions import assumptions
 from auditor.ecosystems.node.projects import Package
 from auditor.ecosystems.node.provided import is_provided
-from auditor.ecosystems.sources import in_reading_order, nearest, scripts_for, standing_without_manifest
+from auditor.ecosystems.sources import code_files, nearest, standing_without_manifest
 from auditor.model import paths
 from auditor.model.facts import Advice, Fact, NotChecked
 from auditor.model.packages import LooseImport, Standing
@@ -41,9 +41,7 @@ _ADD = {"npm": "npm install", "pnpm": "pnpm add", "yarn": "yarn add", "bun": "bu
 
 
 def read_sources(repository: Repository, packages: Mapping[str, Package | None]) -> Iterator[Fact]:
-    files = in_reading_order(
-        repository, [*repository.matching(_SOURCE.fullmatch), *scripts_for(repository, "node|tsx|bun")]
-    )
+    files = code_files(repository, _SOURCE.fullmatch, "node|tsx|bun")
     scanner = _Scanner(repository, packages)
     orphans, orphaned = [], []
     for path in files:
@@ -91,6 +89,7 @@ class _Scanner:
         names = {}
         for found in lexer.look_alikes(text):
             name = match[1] if (match := _PACKAGE.fullmatch(found.specifier)) else ""
+            name = self._repository.settings.import_names.get(name, name)
             is_new = name and name not in declared and (directory, name) not in self._reported
             if is_new and not self._needs_no_package(name, found.specifier, source.path, declared):
                 names[found] = name

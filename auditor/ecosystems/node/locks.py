@@ -23,6 +23,7 @@ EVERY_PROJECT = "*"
 
 _NAME_AT = re.compile(r"(@?[^@]+)@(.*)")
 _PNPM_KEY = re.compile(r"/?((?:@[^/]+/)?[^/@]+)[@/](.*)")
+_PNPM_ENTRY = re.compile(r"""^  ["']?([^\s"'#][^"'\n]*?)["']?:(?: \{.*)?$""", re.MULTILINE)
 _YARN_ENTRY = re.compile(r"^([^\s#][^\n]*):[ \t]*\n((?:[ \t]+[^\n]*\n?)*+)", re.MULTILINE)
 _YARN_VERSION = re.compile(r'^  "?version"?:? "?([^"\n]+)', re.MULTILINE)
 _YARN_STRAY = re.compile(r"^[^\s#](?![^\n]*:[ \t]*$)", re.MULTILINE)
@@ -89,13 +90,15 @@ def _yarn(source: Source) -> Contents:
 
 
 def _pnpm(source: Source) -> Contents:
-    # Both `packages` and `snapshots` list every package, and reading one of them halves the work.
-    head, marker, tail = source.text.rpartition("\nsnapshots:")
     refuse_conflict_markers(source)
-    root = parse_yaml(Source(source.path, head) if marker and "\n---" not in tail else source)
+    # Most of the file describes packages of which we need only the names, and pnpm writes those in one way.
+    head, marker, tail = source.text.rpartition("\npackages:\n")
+    is_as_written = marker and "\n---" not in tail and "\nimporters:" not in tail and _PNPM_ENTRY.search(tail)
+    root = parse_yaml(Source(source.path, head) if is_as_written else source)
+    listed = _PNPM_ENTRY.findall(tail.partition("\nsnapshots:")[0]) if is_as_written else root["packages"].keys()
     if "lockfileVersion" not in root:
         raise MalformedError("it has no `lockfileVersion`")
-    keys = filter(None, map(_PNPM_KEY.fullmatch, root["packages"].keys()))
+    keys = filter(None, map(_PNPM_KEY.fullmatch, listed))
     folders = [(FOLDER + folder, "") for folder in root["importers"].keys()]
     projects = root["importers"].items() if root["importers"] else [("", root)]
     requests = {paths.join(folder): _requests(project) for folder, project in projects}

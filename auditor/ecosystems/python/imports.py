@@ -20,7 +20,7 @@ from auditor.ecosystems.python.projects import Environment
 from auditor.ecosystems.python.reach import Reach, reach_of
 from auditor.ecosystems.python.requirement import normalise
 from auditor.ecosystems.python.toml_manifests import parse_inline_metadata
-from auditor.ecosystems.sources import in_reading_order, nearest, scripts_for, standing_without_manifest
+from auditor.ecosystems.sources import code_files, nearest, standing_without_manifest
 from auditor.model import paths
 from auditor.model.facts import Fact, NotChecked
 from auditor.model.packages import LooseImport, Manifest, Project, Role, Standing
@@ -71,8 +71,7 @@ class _Tally:
 
 
 def read_sources(repository: Repository, environments: Mapping[str, Environment]) -> Iterator[Fact]:
-    sources = repository.matching(lambda name: name.endswith((".py", ".pyw", ".ipynb")))
-    files = in_reading_order(repository, [*sources, *scripts_for(repository, "python|uv run")])
+    files = code_files(repository, lambda name: name.endswith((".py", ".pyw", ".ipynb")), "python|uv run")
     homes = {path: nearest(path, environments) for path in files}
     with_code = set(homes.values())
     tallies = {
@@ -148,7 +147,7 @@ class _Scanner:
 
     def _missing(self, tally: _Tally, found: Import, source: Source) -> Iterator[names.Provider]:
         for module in found.dotted_names() if names.is_namespace(found.module) else [found.module]:
-            provider = names.provider_of(module)
+            provider = names.provider_of(module, self._repository.settings.import_names)
             if provider is None or provider.name in tally.loose or names.match_among(provider, tally.reach.spellings):
                 continue
             changes_path = "sys.path" in source.text or "addsitedir" in source.text

@@ -1,7 +1,7 @@
 """Which distribution provides an import name. The tables ship with the tool, so nothing has to be installed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -63,9 +63,16 @@ def known_distributions() -> frozenset[str]:
     return frozenset(name for names in _distributions().values() for name in names)
 
 
-@cache
-def provider_of(module: str) -> Provider | None:
+def provider_of(module: str, configured: Mapping[str, str]) -> Provider | None:
     """None for a module that comes with its host, or a part of a shared namespace that cannot be placed."""
+    for name, distribution in configured.items():
+        if (module + ".").startswith(name + "."):
+            return Provider(name, (normalise(distribution),), True) if distribution else None
+    return _from_tables(module)
+
+
+@cache
+def _from_tables(module: str) -> Provider | None:
     parts = module.split(".")
     for length in range(min(len(parts), 4), 0, -1):
         name = ".".join(parts[:length])

@@ -13,6 +13,7 @@ _PLAIN = re.compile(
     r"([A-Za-z0-9][\w.-]*+)\s*+(?:\[[^\]]*+\])?\s*+\(?((?:\s*+(?:[<>~!=]=|===|[<>])\s*+[\w.*+!${}-]++\s*+,?)*+)\)?\s*(?:;.*)?",
     re.DOTALL,
 )
+_AT_ADDRESS = re.compile(r"([A-Za-z0-9][\w.-]*+)\s*+(?:\[[^\]]*+\])?\s*+@\s*+([\w+]+://\S+)(?:\s+;.*)?", re.DOTALL)
 _EXACT = re.compile(r"(?:^|,)===?[^*,]+(?:,|$)")
 _CONDA = re.compile(r"(?:[\w./:-]+::)?([A-Za-z_0-9][\w.-]*)\s*(.*)")
 _CONDA_EXACT = re.compile(r"==\s*[^*,|<>\s]+|=?\s*[^*,|<>=\s]+[= ][^*\s]+|=?\s*\d+\.\d+[^*,|<>\s]*")
@@ -30,6 +31,8 @@ def parse_requirement(text: str, span: Span, group: str = "") -> Dependency | No
     if plain := _PLAIN.fullmatch(text.strip()):
         spec = re.sub(r"\s+", "", plain[2])
         return Dependency(normalise(plain[1]), spec, _version_pin(spec), span, group, is_conditional=";" in text)
+    if at_address := _AT_ADDRESS.fullmatch(text.strip()):
+        return from_location(at_address[2], span, group, at_address[1])
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:

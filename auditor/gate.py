@@ -1,0 +1,246 @@
+"""An audit as a user asks for it: with the configuration, and against a baseline, a ref or the last commit."""
+
+import hashlib
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from functools import partial
+from pathlib import Path
+
+from auditor import pipeline
+from auditor.checks.components import declaring_files, list_components
+from auditor.model import paths
+from auditor.model.errors import UsageError
+from auditor.model.facts import Fact, NotChecked, Unreadable
+from auditor.model.findings import Comparison, Finding, Report, Status
+from auditor.model.inventory import Inventory
+from auditor.model.needs import SetupRoute
+from auditor.model.prose import code
+from auditor.model.settings import Settings
+from auditor.model.spans import Source, Span
+from auditor.model.tiers import Tier
+from auditor.policy import baseline
+from auditor.policy.baseline import Entry
+from auditor.policy.rules import rule_ids
+from auditor.repository import changes
+from auditor.repository.configuration import find_configuration, settings_of
+from auditor.repository.documents import name_within, parsed, read_own, read_path
+from auditor.repository.files import Repository
+from auditor.repository.forking import meanwhile
+from auditor.repository.stores import Disk, Store, Tree
+from auditor.syntax.json import parse_json
+from auditor.syntax.validation import load_schema, refuse_other_version, validate
+
+Gather = Callable[[Repository, Inventory], Sequence[Fact]]
+"""Brings evidence from outside the repository, once it is known what to ask about."""
+
+
+@dataclass(frozen=True)
+class Request:
+    root: Path
+    config: Path | None = None
+    fail_on: str = ""
+    default_gate: str = "critical"
+    selected: Collection[str] = ()
+    ignored: Collection[str] = ()
+    baseline: Path | None = None
+    uses_baseline: bool = True
+    since: str = ""
+    staged: bool = False
+    only_blocking: bool = False
+    """Nothing else will be shown, which allows short cuts."""
+    with_history: bool = False
+    output: Path | None = None
+    """The report's own file, which is no input."""
+    gather: Gather | None = None
+
+
+@dataclass(frozen=True)
+class Audit:
+    report: Report
+    repository: Repository
+    inventory: Inventory
+
+
+def open_disk(root: Path) -> Disk:
+    _refuse_no_folder(root)
+    disk = Disk(root)
+    if not disk.listing.files:
+        notes = "".join(" " + note.reason for note in disk.listing.notes[:1])
+        raise UsageError(f"{code(str(root))} has no files to audit.{notes}")
+    return disk
+
+
+def _refuse_no_folder(root: Path) -> None:
+    if not os.path.isdir(root):
+        cause = "is not a folder. Give the folder of the repository" if os.path.exists(root) else "does not exist"
+        raise UsageError(f"{code(str(root))} {cause}.")
+
+
+def audit(request: Request) -> Audit:
+    if not request.staged:
+        disk = open_disk(request.root)
+        return _Auditor(request, disk).run([changes.base_tree(request.root, request.since)] if request.since else None)
+    _refuse_no_folder(request.root)
+    change = changes.staged(request.root)
+    auditor = _Auditor(request, change.tree)
+    bases = [changes.base_tree(request.root, request.since)] if request.since else change.parents
+    if request.only_blocking and len(bases) == 1 and not request.since:
+        # Code that the commit leaves alone is read only if this quick look finds something to confirm.
+        quick = auditor.run(bases, pipeline.sources_affected(change.changed, bases[0], change.tree))
+        if not quick.report.blocking:
+            return quick
+    return auditor.run(bases)
+
+
+class _Auditor:
+    def __init__(self, request: Request, store: Store) -> None:
+        self._request = request
+        self._store = store
+        self._settings = settings_of(find_configuration(store, request.config), rule_ids())
+        self._today = datetime.now(UTC).date()
+        unselected = set(rule_ids()) - set(request.selected) if request.selected else set(self._settings.ignore)
+        self._rules_off = unselected | set(request.ignored)
+        if self._rules_off == set(rule_ids()):
+            raise UsageError("The options and the configuration leave no rule to run.")
+
+    def run(self, bases: list[Tree] | None, reads_code: Callable[[str], bool] | None = None) -> Audit:
+        request = self._request
+        earlier = partial(self._entries_in, bases or [], reads_code)
+        with meanwhile(earlier, is_worthwhile=bool(bases)) as earlier_entries:
+            repository = self._open(self._store, reads_code)
+            inventory = pipeline.take_inventory(repository)
+            if request.gather:
+                inventory = replace(inventory, facts=(*inventory.facts, *request.gather(repository, inventory)))
+            report = judged(inventory, self._rules_off, self._today)
+            findings, comparison = self._compare(repository, report.findings, bases, earlier_entries())
+        gate = request.fail_on or self._settings.fail_on or request.default_gate
+        report = replace(
+            report, findings=tuple(findings), comparison=comparison, fail_on=None if gate == "never" else Tier(gate)
+        )
+        if not request.only_blocking:
+            report = _described(report, repository, inventory, request.with_history)
+        return Audit(report, repository, inventory)
+
+    def _open(self, store: Store, reads_code: Callable[[str], bool] | None) -> Repository:
+        output = name_within(self._request.output, store.root) if self._request.output else ""
+        return pipeline.open_repository(store, self._settings, reads_code, hidden=output)
+
+    def _entries_in(self, bases: list[Tree], reads_code: Callable[[str], bool] | None) -> list[Entry]:
+        inventories = (pipeline.take_inventory(self._open(base, reads_code)) for base in bases)
+        return baseline.union(
+            baseline.entries_of(judged(each, self._rules_off, self._today).findings) for each in inventories
+        )
+
+    def _compare(
+        self, repository: Repository, findings: Sequence[Finding], bases: list[Tree] | None, earlier: list[Entry]
+    ) -> tuple[Sequence[Finding], Comparison | None]:
+        request = self._request
+        source = self._baseline_source()
+        if source is None and bases is None:
+            return findings, None
+        exists = repository.exists
+        listed = read_baseline(source) if source else []
+        # A report that is saved must not depend on what has been committed so far.
+        has_head = request.with_history and repository.listing.tracked and changes.commit_of(request.root, "HEAD")
+        before = (
+            bases if bases is not None else [changes.base_tree(request.root, "HEAD")] if source and has_head else []
+        )
+        listed_before = baseline.union(_readable_baseline(tree, source.path) for tree in before) if source else []
+        growth = baseline.added(listed, listed_before, exists) if before or bases is not None else []
+        # Against a commit, an old entry excuses nothing: the finding may have been fixed and have come back.
+        known = (
+            listed if bases is None else baseline.union([earlier, growth]) if not listed_before else earlier + growth
+        )
+        marked, unmatched = baseline.mark_known(findings, known, exists)
+        gone = [each for each in unmatched if each.rule not in self._rules_off and each.path not in repository.problems]
+        against = "the last commit" if request.staged and not request.since else "the base commit"
+        return marked, Comparison(
+            against if bases is not None else "the baseline", len(gone) * (bases is None), len(growth)
+        )
+
+    def _baseline_source(self) -> Source | None:
+        given = self._request.baseline
+        if not self._request.uses_baseline:
+            return None
+        own = read_own(self._store, name_within(given, self._store.root) if given else baseline.FILE_NAME)
+        return own or (read_path(given, self._store.root) if given else None)
+
+
+def judged(inventory: Inventory, rules_off: Collection[str], today: date) -> Report:
+    findings, not_checked, idle = pipeline.check(inventory, rules_off, today)
+    return Report(
+        tuple(findings),
+        (),
+        tuple(not_checked),
+        None,
+        complete=not inventory.all(Unreadable),
+        rules_off=tuple(sorted(rules_off)),
+        idle_waivers=tuple(idle),
+    )
+
+
+def _described(report: Report, repository: Repository, inventory: Inventory, with_history: bool) -> Report:
+    """With all that a whole report shows beside its findings."""
+    components = list_components(inventory)
+    nothing = (NotChecked(Span("."), "No file here declares a dependency, an image or a CI step."),)
+    digest = hashlib.sha256()
+    for path in sorted({*declaring_files(inventory), repository.settings.path, baseline.FILE_NAME}):
+        if text := repository.text(path):
+            digest.update(f"{path}\0{len(text)}\0{text}".encode(errors="backslashreplace"))
+    return replace(
+        report,
+        components=components,
+        not_checked=report.not_checked or (() if components or report.findings else nothing),
+        setup=tuple(inventory.all(SetupRoute)),
+        history=tuple(pipeline.histories(repository, inventory)) if with_history else None,
+        input_digest="sha256:" + digest.hexdigest(),
+        prefix=repository.listing.prefix,
+        templates=_templates(repository, repository.settings),
+        read=repository.text,
+    )
+
+
+def _templates(repository: Repository, settings: Settings) -> dict[str, str]:
+    folder = paths.join(settings.templates)
+    if settings.templates and not repository.is_folder(folder):
+        raise UsageError(
+            f"{code(settings.path)}: the repository has no folder {code(settings.templates)} of templates."
+        )
+    names = [name for name in repository.children(folder) if name.endswith(".j2")] if settings.templates else []
+    return {name: source.text for name in names if (source := read_own(repository.store, paths.join(folder, name)))}
+
+
+def read_baseline(source: Source) -> list[Entry]:
+    root = parsed(source, parse_json)
+    refuse_other_version(root["schema_version"], baseline.VERSION, "a baseline")
+    validate(root, load_schema("auditor.repository", "baseline.schema.json"))
+    rows = root["findings"].value
+    return [
+        Entry(each["path"], each["rule"], each["subject"], each["unit"], each["component"], Tier(each["tier"]))
+        for each in rows
+    ]
+
+
+def _readable_baseline(tree: Tree, path: str) -> list[Entry]:
+    """A commit may be the one that repairs the file."""
+    try:
+        source = read_own(tree, path)
+        return read_baseline(source) if source else []
+    except UsageError:
+        return []
+
+
+def pruned(result: Audit, listed: list[Entry]) -> list[Entry]:
+    """The entries that still stand, as they are now. One that could not be looked at is kept."""
+    findings = [
+        replace(each, status=Status.OPEN) for each in result.report.findings if each.status is not Status.EXCEPTED
+    ]
+    marked, unmatched = baseline.mark_known(findings, listed, result.repository.exists)
+    is_unseen = {
+        *result.report.rules_off,
+        *(path for path, each in result.repository.problems.items() if isinstance(each, Unreadable)),
+    }
+    kept = [each for each in unmatched if each.rule in is_unseen or each.path in is_unseen]
+    return [*kept, *(baseline.entry_of(each) for each in marked if each.status is Status.KNOWN)]

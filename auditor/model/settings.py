@@ -1,0 +1,45 @@
+"""What a team has decided, in its configuration and in comments."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from auditor.model.facts import Fact
+from auditor.model.scope import Scope
+from auditor.model.spans import Span
+from auditor.model.tiers import Tier
+
+
+@dataclass(frozen=True, slots=True)
+class Waiver(Fact):
+    """An exception: a gap that is accepted, with the reason."""
+
+    rules: tuple[str, ...]
+    reason: str
+    span: Span
+    """Where it is written."""
+    path: str = "**"
+    component: str = "*"
+    lines: range | None = None
+    """Set for a comment, which covers lines of its own file."""
+    expires: date | None = None
+    tier: Tier | None = None
+    """Set if it only lowers the tier."""
+    fault: str = ""
+    """Why a comment cannot be used."""
+
+
+@dataclass(frozen=True, slots=True)
+class Settings(Fact):
+    path: str = ""
+    """The file that they came from."""
+    fail_on: str = ""
+    ignore: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    scopes: Mapping[str, Scope] = field(default_factory=dict)
+    tiers: Mapping[str, Tier] = field(default_factory=dict)
+    own_images: tuple[str, ...] = ()
+    import_names: Mapping[str, str] = field(default_factory=dict)
+    allowed_registries: tuple[str, ...] | None = None
+    templates: str = ""
+    exceptions: tuple[Waiver, ...] = ()

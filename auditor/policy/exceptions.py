@@ -1,0 +1,52 @@
+"""Applies exceptions. A finding that one covers stays in the report, marked."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from datetime import date
+from fnmatch import fnmatchcase
+
+from auditor.model import paths
+from auditor.model.findings import Finding, IdleWaiver, Status
+from auditor.model.prose import code
+from auditor.model.settings import Waiver
+from auditor.policy.rules import rule_ids, rule_suggestion
+
+
+def apply_exceptions(
+    findings: Iterable[Finding], waivers: list[Waiver], today: date, rules_off: Collection[str]
+) -> tuple[list[Finding], list[IdleWaiver]]:
+    usable = [each for each in waivers if not _fault(each, today)]
+    marked, used = [], set()
+    for finding in findings:
+        covering = [each for each in usable if _covers(each, finding)]
+        used.update(covering)
+        if waiver := next((each for each in covering if not each.tier), next(iter(covering), None)):
+            finding = _waived(finding, waiver)
+        marked.append(finding)
+    idle = (each for each in waivers if each not in used and not (each.rules and set(each.rules) <= set(rules_off)))
+    return marked, [IdleWaiver(each, *(_fault(each, today) or ("unused", "It covers no finding."))) for each in idle]
+
+
+def _waived(finding: Finding, waiver: Waiver) -> Finding:
+    if waiver.tier:
+        return replace(finding, waiver=waiver, tier=waiver.tier, tier_reason="an exception lowers it")
+    return replace(finding, waiver=waiver, status=Status.EXCEPTED)
+
+
+def _fault(waiver: Waiver, today: date) -> tuple[str, str] | None:
+    if waiver.fault:
+        return "invalid", waiver.fault
+    if unknown := next((rule for rule in waiver.rules if rule not in rule_ids()), None):
+        return "invalid", f"There is no rule {code(unknown)}. {rule_suggestion(unknown)}"
+    return ("expired", f"It expired on {waiver.expires}.") if waiver.expires and waiver.expires < today else None
+
+
+def _covers(waiver: Waiver, finding: Finding) -> bool:
+    span = finding.span
+    if finding.rule.id not in waiver.rules or (waiver.tier and waiver.tier.rank <= finding.tier.rank):
+        return False
+    if waiver.lines is None:
+        is_named = any(fnmatchcase(name, waiver.component) for name in (finding.component, finding.identity.subject))
+        return is_named and paths.is_under(span.path, waiver.path)
+    is_about_the_file = finding.component == paths.basename(span.path) or (span.line, span.end_column) == (1, 1)
+    return span.path == waiver.path and (span.line in waiver.lines or is_about_the_file)

@@ -1,0 +1,101 @@
+"""Fills in our templates, or a team's own. Those come with the audited repository, so they run in a sandbox."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from importlib.resources import files
+from typing import Any
+
+from auditor.model.errors import UsageError
+from auditor.model.findings import Report, Status
+from auditor.model.groups import grouped
+from auditor.model.needs import SetupRoute
+from auditor.model.prose import code, count, listing, shown
+from auditor.model.scope import Scope
+from auditor.model.spans import Span
+from auditor.reports import verdict
+from auditor.reports.gaps import Gap, gaps_of, places
+from auditor.reports.matrix import COLUMNS, matrix_of
+from auditor.reports.unchecked import unchecked_by_reason
+
+
+def render(name: str, values: Mapping[str, Any], own: Mapping[str, str], **filters: Callable[..., Any]) -> str:
+    import jinja2
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    def load(wanted: str) -> str | None:
+        ours = (each for each in files("auditor.templates").iterdir() if each.name == wanted)
+        return own.get(wanted) or next((each.read_text(encoding="utf-8") for each in ours), None)
+
+    environment = (ImmutableSandboxedEnvironment if own else jinja2.Environment)(
+        loader=jinja2.FunctionLoader(load),
+        undefined=jinja2.StrictUndefined,
+        autoescape=".html" in name,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(code=code, shown=shown, listing=listing, counted=count, where=_where, affects=_affects)
+    environment.filters.update(scope_notes=_scope_notes, setup_text=_setup_text, **filters)
+    try:
+        return environment.get_template(name).render(values).rstrip() + "\n"
+    except Exception as error:
+        if not own:
+            raise
+        place = (
+            f"{code(error.name or name)}, line {error.lineno}"
+            if isinstance(error, jinja2.TemplateSyntaxError)
+            else listing(map(code, own))
+        )
+        raise UsageError(f"The report could not be made from the template {place}: {code(str(error))}.") from error
+
+
+def render_report(name: str, report: Report, **filters: Callable[..., Any]) -> str:
+    gaps, known = gaps_of(report.open), gaps_of(report.having(Status.KNOWN), "K")
+    values = {
+        # A template gets no way to read files.
+        "report": replace(report, read=lambda path: ""),
+        "verdict": verdict.headline(report),
+        "notes": verdict.notes(report),
+        "gaps": gaps,
+        "known": known,
+        "waived": [each for each in report.findings if each.waiver],
+        "matrix": matrix_of(report, [*gaps, *known]),
+        "columns": COLUMNS,
+        "unchecked": unchecked_by_reason(report),
+    }
+    return render(name, values, report.templates, **filters)
+
+
+def _where(spans: Iterable[Span], most_files: int = 4) -> str:
+    entries = [code(entry) for entry in places(spans)]
+    rest = len(entries) - most_files
+    return ", ".join(entries[:most_files]) + f" and {rest} more files" if rest > 1 else ", ".join(entries)
+
+
+def _affects(scopes: Iterable[Scope]) -> str:
+    names = [scope.label for scope in scopes]
+    return "all" if names == ["production", "CI", "development"] else ", ".join(names)
+
+
+def _setup_text(routes: Iterable[SetupRoute]) -> str:
+    commands = [code(each.command) for each in routes if each.command]
+    pages = [
+        f"{code(each.span.path)} asks for {count(each.steps, 'manual step')}." for each in routes if not each.command
+    ]
+    has_one_step = any(each.steps == 1 for each in routes)
+    first = (
+        f"One command: {' or '.join(commands)}."
+        if commands
+        else ""
+        if has_one_step
+        else "No one-command set-up was found."
+    )
+    return " ".join([first, *pages]).strip()
+
+
+def _scope_notes(gap: Gap) -> list[str]:
+    """Why files have their scope, where that is not plain from what they are."""
+    notable = [each for each in gap.findings if not each.is_scope_plain and each.scope is not Scope.PRODUCTION]
+    return [
+        f"{listing(map(code, dict.fromkeys(each.span.path for each in findings)), 2)}: {_affects([scope])}, as {why}"
+        for (scope, why), findings in grouped(notable, lambda each: (each.scope, each.scope_reason)).items()
+    ]

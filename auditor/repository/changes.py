@@ -1,0 +1,64 @@
+"""The audited folder as a commit has it, and as the next commit will."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.model.errors import UsageError
+from auditor.model.prose import code
+from auditor.repository.git import git
+from auditor.repository.stores import Blob, Tree
+
+
+@dataclass(frozen=True)
+class Staged:
+    tree: Tree
+    parents: list[Tree]
+    """None for a first commit, and several for a merge."""
+    changed: list[str]
+
+
+def _prefix(root: Path, option: str) -> str:
+    prefix = git(root, "rev-parse", "--show-prefix")
+    if prefix is None:
+        raise UsageError(f"`{option}` needs git, and {code(str(root))} is not in a repository that git can read.")
+    return prefix.rstrip("/\n")
+
+
+def commit_of(root: Path, ref: str) -> str:
+    return (git(root, "rev-parse", "--quiet", "--verify", "--end-of-options", ref + "^{commit}") or "").strip()
+
+
+def _tree(root: Path, commit: str, prefix: str) -> Tree:
+    entries = (entry.partition("\t") for entry in (git(root, "ls-tree", "-r", "-z", commit) or "").split("\0")[:-1])
+    return Tree(root, {path: Blob(*about.split()[::2]) for about, _, path in entries}, prefix)
+
+
+def base_tree(root: Path, ref: str) -> Tree:
+    """Where the present branch left a ref, so that what the ref fixed since then does not count as new here."""
+    prefix = _prefix(root, "--since")
+    if not (commit := commit_of(root, ref)):
+        raise UsageError(f"git does not know the commit {code(ref)}. In a shallow clone, fetch it first.")
+    return _tree(root, (git(root, "merge-base", commit, "HEAD") or commit).strip(), prefix)
+
+
+def staged(root: Path) -> Staged:
+    prefix = _prefix(root, "--staged")
+    parents = [commit for ref in ("HEAD", "MERGE_HEAD") if (commit := commit_of(root, ref))]
+    trees = [_tree(root, commit, prefix) for commit in parents]
+    start = parents[0] if parents else (git(root, "hash-object", "-t", "tree", "--stdin") or "").strip()
+    # `git commit -a` and `git commit FILE` stage into an index of their own, and name it to the hook.
+    index = os.environ.get("GIT_INDEX_FILE")
+    options = ["--cached", "--ita-invisible-in-index", "--no-renames", "--relative", "-z"]
+    listed = git(root, "diff-index", *options, start, index=os.path.abspath(index) if index else None)
+    if listed is None:
+        raise UsageError(f"git could not read the index of {code(str(root))}.")
+    blobs, fields = dict(trees[0].blobs) if trees else {}, listed.split("\0")[:-1]
+    for about, path in zip(fields[::2], fields[1::2], strict=True):
+        _, mode, _, blob, status = about.split()
+        if status == "U":
+            raise UsageError(f"{code(path)} has a merge conflict. Resolve it and stage it first.")
+        blobs.pop(path, None)
+        if status != "D":
+            blobs[path] = Blob(mode, blob)
+    return Staged(Tree(root, blobs, prefix), trees, fields[1::2])

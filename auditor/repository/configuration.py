@@ -1,0 +1,80 @@
+"""Reads `.repro-audit.toml`, or `[tool.repro-audit]` in `pyproject.toml`."""
+
+from collections.abc import Collection
+from datetime import date
+from pathlib import Path
+
+from auditor.model import paths
+from auditor.model.errors import UsageError
+from auditor.model.prose import code
+from auditor.model.scope import Scope
+from auditor.model.settings import Settings, Waiver
+from auditor.model.spans import Source
+from auditor.model.tiers import Tier
+from auditor.repository.documents import parsed, read_own, read_path
+from auditor.repository.stores import Store
+from auditor.syntax.nodes import Node
+from auditor.syntax.toml import parse_toml
+from auditor.syntax.validation import load_schema, refuse, refuse_other_version, suggestion, validate
+
+FILE_NAME = ".repro-audit.toml"
+VERSION = 1
+
+
+def find_configuration(store: Store, given: Path | None) -> Node | None:
+    source = read_path(given, store.root) if given else read_own(store, FILE_NAME)
+    if source is None and (project := _pyproject(store)):
+        source = project
+    if source is None:
+        return None
+    root = parsed(source, parse_toml)
+    table = root["tool"]["repro-audit"] if paths.basename(source.path) == "pyproject.toml" else root
+    if table["version"]:
+        refuse_other_version(table["version"], VERSION, "a configuration")
+    if table:
+        validate(table, load_schema(__package__ or "", "configuration.schema.json"))
+    return table or None
+
+
+def _pyproject(store: Store) -> Source | None:
+    """A broken one that holds no settings of ours is a finding, and no reason to stop."""
+    try:
+        source = read_own(store, "pyproject.toml")
+    except UsageError:
+        return None
+    return source if source and "tool.repro-audit" in source.text.replace('"', "") else None
+
+
+def settings_of(table: Node | None, rules: Collection[str]) -> Settings:
+    if table is None:
+        return Settings()
+    named = [(each.text, each) for each in table["ignore"].each()] + list(table["tiers"].items())
+    for rule, node in [*named, *((each["rule"].text, each["rule"]) for each in table["exceptions"].each())]:
+        if rule not in rules:
+            raise refuse(node, f"there is no rule {code(rule)}. {suggestion(rule, rules)}")
+    hosts = table["allowed-registries"]
+    for host in (each for each in hosts.each() if "/" in each.text or "*" in each.text):
+        raise refuse(host, f"{code(host.text)} is not a host. Write the host's exact name alone.")
+    return Settings(
+        table.document.source.path,
+        table["fail-on"].text,
+        tuple(table["ignore"].texts()),
+        tuple(table["exclude"].texts()),
+        {glob: Scope(each.text) for glob, each in table["scopes"].items()},
+        {rule: Tier(each.text) for rule, each in table["tiers"].items()},
+        tuple(table["own-images"].texts()),
+        {name: each.text for name, each in table["import-names"].items()},
+        tuple(host.lower().partition(":")[0] for host in hosts.texts()) if hosts else None,
+        paths.join(table["templates"].text) or "." if table["templates"] else "",
+        tuple(map(_exception, table["exceptions"].each())),
+    )
+
+
+def _exception(entry: Node) -> Waiver:
+    try:
+        expires = date.fromisoformat(str(entry["expires"].value)[:10]) if entry["expires"] else None
+    except ValueError as error:
+        raise refuse(entry["expires"], "`expires` must be a date, such as 2030-01-31.") from error
+    tier = Tier(entry["tier"].text) if entry["tier"] else None
+    path, component = entry["path"].text or "**", entry["component"].text or "*"
+    return Waiver((entry["rule"].text,), entry["reason"].text, entry.key_span, path, component, None, expires, tier)

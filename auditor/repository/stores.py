@@ -1,0 +1,139 @@
+"""Where the bytes of the audited files come from: the disk, or git's objects."""
+
+import errno
+import os
+import stat
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, NamedTuple, Protocol, cast
+
+from auditor.model import paths
+from auditor.repository.git import start_git
+from auditor.repository.listing import SUBMODULE_MODE, Listing, list_files, submodule_notes
+from auditor.syntax.errors import MalformedError
+
+MAX_FILE_BYTES = 64 * 1024 * 1024
+
+_LINK_MODE = "120000"
+_LEADS_OUT = "It is a link that leads out of the audited folder."
+_LOOPS = "It is a link that leads back to itself."
+_DANGLES = "It is a link to a file that does not exist."
+
+
+class UnavailableError(Exception):
+    """The file's content is not here to be read, which is no fault of the file."""
+
+
+class Store(Protocol):
+    root: Path
+    listing: Listing
+
+    def read(self, path: str, limit: int = -1) -> bytes: ...
+
+
+def _refuse_large(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise MalformedError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
+
+
+class Disk:
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.realpath(root))
+        self.listing = list_files(self.root)
+        self._real_folders: dict[str, bool] = {}
+
+    def read(self, path: str, limit: int = -1) -> bytes:
+        try:
+            location, status = self._locate(path)
+            if not stat.S_ISREG(status.st_mode):
+                raise UnavailableError("It is not a regular file.")
+            _refuse_large(status.st_size if limit < 0 else 0)
+            with open(location, "rb", buffering=0) as file:
+                return file.read(limit)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            is_link = os.path.islink(self.root / path)
+            raise UnavailableError(_DANGLES if is_link else "It is tracked, but missing from disk.") from error
+        except OSError as error:
+            if error.errno == errno.ELOOP:
+                raise UnavailableError(_LOOPS) from error
+            raise MalformedError(f"it could not be opened ({error.strerror})") from error
+
+    def _locate(self, path: str) -> tuple[str, os.stat_result]:
+        """Where a file really is, provided that no link leads out of the repository."""
+        location, directory = f"{self.root}/{path}", paths.parent(path)
+        if directory not in self._real_folders:
+            folder = self.root / directory
+            self._real_folders[directory] = not paths.is_outside(directory) and Path(os.path.realpath(folder)) == folder
+        if self._real_folders[directory] and not stat.S_ISLNK((status := os.lstat(location)).st_mode):
+            return location, status
+        real = Path(os.path.realpath(location))
+        if not real.is_relative_to(self.root) or ".git" in real.relative_to(self.root).parts:
+            raise UnavailableError(_LEADS_OUT)
+        return str(real), real.stat()
+
+
+class Blob(NamedTuple):
+    mode: str
+    id: str
+
+
+class Tree:
+    """A commit or the index. No filter runs, and the work tree is not touched."""
+
+    def __init__(self, root: Path, blobs: Mapping[str, Blob], prefix: str) -> None:
+        self.root = Path(os.path.realpath(root))
+        self.blobs = blobs
+        submodules = tuple(path for path, blob in blobs.items() if blob.mode == SUBMODULE_MODE)
+        files = frozenset(blobs).difference(submodules)
+        self.listing = Listing(files, files, prefix, submodules, submodule_notes(submodules))
+        self._readers: dict[int, subprocess.Popen[bytes]] = {}
+
+    def read(self, path: str, limit: int = -1) -> bytes:
+        for _ in range(40):
+            if path not in self.listing.files:
+                raise UnavailableError(_LEADS_OUT if paths.is_outside(path) else _DANGLES)
+            data = self._content(self.blobs[path].id)
+            if self.blobs[path].mode != _LINK_MODE:
+                return data if limit < 0 else data[:limit]
+            path = paths.join(paths.parent(path), os.fsdecode(data))
+        raise UnavailableError(_LOOPS)
+
+    def _content(self, blob: str) -> bytes:
+        # A forked process must not share its parent's pipe.
+        if os.getpid() not in self._readers:
+            self._readers[os.getpid()] = start_git(self.root, "cat-file", "--batch")
+        reader = self._readers[os.getpid()]
+        requests, answers = cast(IO[bytes], reader.stdin), cast(IO[bytes], reader.stdout)
+        requests.write(blob.encode() + b"\n")
+        requests.flush()
+        header = answers.readline().split()
+        if len(header) != 3:
+            self.close()
+            raise UnavailableError("Its content is not in this clone.")
+        if int(header[2]) > MAX_FILE_BYTES:
+            self.close()
+            _refuse_large(int(header[2]))
+        return answers.read(int(header[2]) + 1)[:-1]
+
+    def close(self) -> None:
+        if reader := self._readers.pop(os.getpid(), None):
+            with reader:
+                reader.kill()
+
+    def __del__(self) -> None:
+        self.close()
+
+
+class Edited:
+    """Another store, with some files replaced in memory."""
+
+    def __init__(self, store: Store, files: Mapping[str, bytes]) -> None:
+        self.root, self.listing = store.root, store.listing
+        self._store = store
+        self._files = files
+
+    def read(self, path: str, limit: int = -1) -> bytes:
+        if path not in self._files:
+            return self._store.read(path, limit)
+        return self._files[path] if limit < 0 else self._files[path][:limit]
