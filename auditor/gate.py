@@ -26,7 +26,7 @@ from auditor.policy.rules import rule_ids
 from auditor.repository import changes
 from auditor.repository.configuration import find_configuration, settings_of
 from auditor.repository.documents import name_within, parsed, read_own, read_path
-from auditor.repository.files import Repository
+from auditor.repository.files import EVERYTHING, Focus, Repository
 from auditor.repository.forking import meanwhile
 from auditor.repository.stores import Disk, Store, Tree
 from auditor.syntax.json import parse_json
@@ -88,8 +88,11 @@ def audit(request: Request) -> Audit:
     bases = [changes.base_tree(request.root, request.since)] if request.since else change.parents
     if request.only_blocking and len(bases) == 1 and not request.since:
         # Code that the commit leaves alone is read only if this quick look finds something to confirm.
-        quick = auditor.run(bases, pipeline.sources_affected(change.changed, bases[0], change.tree))
-        if not quick.report.blocking:
+        focus = pipeline.focus_of(change.changed, bases[0], change.tree)
+        quick = auditor.run(bases, focus)
+        if focus.code is None or not any(
+            each.span.path in quick.repository.code_read for each in quick.report.blocking
+        ):
             return quick
     return auditor.run(bases)
 
@@ -105,11 +108,11 @@ class _Auditor:
         if self._rules_off == set(rule_ids()):
             raise UsageError("The options and the configuration leave no rule to run.")
 
-    def run(self, bases: list[Tree] | None, reads_code: Callable[[str], bool] | None = None) -> Audit:
+    def run(self, bases: list[Tree] | None, focus: Focus = EVERYTHING) -> Audit:
         request = self._request
-        earlier = partial(self._entries_in, bases or [], reads_code)
+        earlier = partial(self._entries_in, bases or [], focus)
         with meanwhile(earlier, is_worthwhile=bool(bases)) as earlier_entries:
-            repository = self._open(self._store, reads_code)
+            repository = self._open(self._store, focus)
             inventory = pipeline.take_inventory(repository)
             if request.gather:
                 inventory = replace(inventory, facts=(*inventory.facts, *request.gather(repository, inventory)))
@@ -123,12 +126,12 @@ class _Auditor:
             report = _described(report, repository, inventory, request.with_history)
         return Audit(report, repository, inventory)
 
-    def _open(self, store: Store, reads_code: Callable[[str], bool] | None) -> Repository:
+    def _open(self, store: Store, focus: Focus) -> Repository:
         output = name_within(self._request.output, store.root) if self._request.output else ""
-        return pipeline.open_repository(store, self._settings, reads_code, hidden=output)
+        return pipeline.open_repository(store, self._settings, focus, hidden=output)
 
-    def _entries_in(self, bases: list[Tree], reads_code: Callable[[str], bool] | None) -> list[Entry]:
-        inventories = (pipeline.take_inventory(self._open(base, reads_code)) for base in bases)
+    def _entries_in(self, bases: list[Tree], focus: Focus) -> list[Entry]:
+        inventories = (pipeline.take_inventory(self._open(base, focus)) for base in bases)
         return baseline.union(
             baseline.entries_of(judged(each, self._rules_off, self._today).findings) for each in inventories
         )

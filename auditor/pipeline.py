@@ -1,7 +1,7 @@
 """The audit, stage by stage. The only place that knows which ecosystems, platforms and checks there are."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import date
 from functools import cache
@@ -61,13 +61,15 @@ from auditor.platforms.version_files import VERSION_FILES
 from auditor.policy.exceptions import apply_exceptions
 from auditor.policy.judging import judge
 from auditor.policy.rules import load_rule
-from auditor.repository.files import Repository
+from auditor.repository.files import EVERYTHING, Focus, Repository
 from auditor.repository.stores import Store, UnavailableError
 from auditor.syntax.errors import MalformedError
 
 ECOSYSTEMS = (PYTHON, NODE, GO, RUST, RUBY, PHP, JAVA, DOTNET, SYSTEM)
 PLATFORMS = (DOCKER, KUBERNETES, HELM, GITHUB, GITLAB, JENKINS, CIRCLECI, RELEASES, HOOKS, VERSION_FILES, PAGES, UNREAD)
 _READERS = (*(each.read for each in ECOSYSTEMS), *(each.read for each in PLATFORMS))
+_DECLARES_NAMES = re.compile(r"\.(?:txt|in)$|[jt]sconfig|^\.env|env.*\.ya?ml$")
+_PLAIN_CODE = re.compile(r"(?<!ockerfile)\.(?:py|ipynb|[cm]?[jt]sx?|vue|svelte|go|rs|java|html|s?css|po|svg|png)$")
 _INTERPRETERS = {tool: interpret for each in ECOSYSTEMS for tool, interpret in each.interpreters.items()}
 # Within a tier, reports keep this order.
 _CHECKS: tuple[Check, ...] = (
@@ -105,10 +107,8 @@ _CHECKS: tuple[Check, ...] = (
 CHECKS = {check.__name__.replace("_", "-"): check for check in _CHECKS}
 
 
-def open_repository(
-    store: Store, settings: Settings, reads_code: Callable[[str], bool] | None = None, hidden: str = ""
-) -> Repository:
-    return Repository(store, _is_manifest, settings, reads_code, hidden)
+def open_repository(store: Store, settings: Settings, focus: Focus = EVERYTHING, hidden: str = "") -> Repository:
+    return Repository(store, _is_manifest, settings, focus, hidden)
 
 
 def check(
@@ -132,16 +132,20 @@ def histories(repository: Repository, inventory: Inventory) -> Iterable[LockHist
     return lock_histories(repository, inventory, {each.name: each.lock_names for each in ECOSYSTEMS})
 
 
-def sources_affected(changed: Collection[str], before: Store, after: Store) -> Callable[[str], bool]:
-    """Which source files a change can give a new finding: its own, or all if it takes a file or a name away."""
-    for path in (path for path in changed if path in before.listing.files):
-        name = paths.basename(path)
-        declares = _is_manifest(name) or name.endswith((".txt", ".in")) or "sconfig" in name or name.startswith(".env")
-        if path not in after.listing.files or (declares and _names_in(before, path) - _names_in(after, path)):
-            return lambda path: True
-    if any(_is_manifest(paths.basename(path)) and path not in before.listing.files for path in changed):
-        return lambda path: True
-    return frozenset(changed).__contains__
+def focus_of(changed: Collection[str], before: Store, after: Store) -> Focus:
+    """A change can give a new finding in its own source files, and in others only if it takes a file or a name away."""
+    for path in changed:
+        name, was_there = paths.basename(path), path in before.listing.files
+        declares = _is_manifest(name) or _DECLARES_NAMES.search(name)
+        is_new_project = _is_manifest(name) and not was_there
+        if (
+            is_new_project
+            or path not in after.listing.files
+            or (declares and _names_in(before, path) - _names_in(after, path))
+        ):
+            return EVERYTHING
+    is_only_code = all(_PLAIN_CODE.search(path) and not _is_manifest(paths.basename(path)) for path in changed)
+    return Focus(frozenset(changed), is_only_code)
 
 
 def _names_in(store: Store, path: str) -> set[bytes]:
@@ -151,7 +155,8 @@ def _names_in(store: Store, path: str) -> set[bytes]:
 
 
 def take_inventory(repository: Repository) -> Inventory:
-    read = Inventory(tuple(fact for reader in _READERS for fact in reader(repository)))
+    readers = _READERS[: len(ECOSYSTEMS)] if repository.focus.is_only_code else _READERS
+    read = Inventory(tuple(fact for reader in readers for fact in reader(repository)))
     run = Inventory(tuple(commands_of(repository, read.all(Script))))
     commands = run.all(Command)
     around = Surroundings(repository, read.all(Project), commands)

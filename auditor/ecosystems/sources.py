@@ -31,6 +31,7 @@ def in_reading_order(repository: Repository, files: Iterable[str]) -> list[str]:
 
 def code_files(repository: Repository, is_source: Callable[[str], object], interpreter: str) -> list[str]:
     found = [*filter(repository.reads_code, repository.matching(is_source)), *_scripts_for(repository, interpreter)]
+    repository.code_read.update(found)
     return in_reading_order(repository, found)
 
 
