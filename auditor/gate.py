@@ -12,6 +12,7 @@ from auditor import pipeline
 from auditor.checks.components import declaring_files, list_components
 from auditor.model import paths
 from auditor.model.errors import UsageError
+from auditor.model.evidence import Provenance
 from auditor.model.facts import Fact, NotChecked, Unreadable
 from auditor.model.findings import Comparison, Finding, Report, Status
 from auditor.model.inventory import Inventory
@@ -76,6 +77,10 @@ def _refuse_no_folder(root: Path) -> None:
     if not os.path.isdir(root):
         cause = "is not a folder. Give the folder of the repository" if os.path.exists(root) else "does not exist"
         raise UsageError(f"{code(str(root))} {cause}.")
+
+
+def audit_store(request: Request, store: Store) -> Audit:
+    return _Auditor(request, store).run(None)
 
 
 def audit(request: Request) -> Audit:
@@ -198,6 +203,7 @@ def _described(report: Report, repository: Repository, inventory: Inventory, wit
         not_checked=report.not_checked or (() if components or report.findings else nothing),
         setup=tuple(inventory.all(SetupRoute)),
         history=tuple(pipeline.histories(repository, inventory)) if with_history else None,
+        provenance=tuple(inventory.all(Provenance)),
         input_digest="sha256:" + digest.hexdigest(),
         prefix=repository.listing.prefix,
         templates=_templates(repository, repository.settings),

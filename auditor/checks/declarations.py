@@ -2,6 +2,7 @@
 
 from auditor.checks.contract import Results
 from auditor.model import paths
+from auditor.model.evidence import Vulnerability
 from auditor.model.facts import Advice, Site, Unreadable
 from auditor.model.findings import Observation
 from auditor.model.groups import grouped
@@ -32,15 +33,34 @@ def undeclared_dependency(inventory: Inventory) -> Results:
         is_locked = loose.standing is Standing.ONLY_LOCKED
         gap = "is in the lock only because another package needs it" if is_locked else "is not declared"
         provider = "it" if loose.package == loose.name else code(loose.package)
+        danger = danger_of(inventory, loose.ecosystem, loose.package, loose.version)
         yield Observation(
             Site(loose.span),
             loose.name,
-            f"{code(loose.name)} is imported, but {provider} {gap}.",
+            f"{code(loose.name)} is imported, but {provider} {gap}.{danger}",
             loose.advice,
             owner=loose.manifest,
-            circumstance="locked" if is_locked else "",
+            circumstance="vulnerable" if danger else "locked" * is_locked,
             everywhere=True,
         )
+
+
+def danger_of(inventory: Inventory, ecosystem: str, package: str, version: str) -> str:
+    """A sentence on the advisories that affect a package, or nothing."""
+    found = [
+        each
+        for each in inventory.all(Vulnerability)
+        if (each.ecosystem, each.package, each.version) == (ecosystem, package, version)
+    ]
+    named = (
+        f"{code(each.advisory)} ({'fixed in ' + code(each.fixed) if each.fixed else 'no fixed version'})"
+        for each in found
+    )
+    return (
+        f" {'Version ' + code(version) if version else 'Its newest version'} is affected by {listing(named, 3)}."
+        if found
+        else ""
+    )
 
 
 def unreadable_file(inventory: Inventory) -> Results:

@@ -2,13 +2,15 @@
 
 import re
 import shlex
+from dataclasses import replace
 
 from auditor.checks.contract import Results
+from auditor.model.evidence import Resolution
 from auditor.model.facts import Advice, NotChecked, Pin, Site
 from auditor.model.findings import Observation
 from auditor.model.installs import SourceUse
 from auditor.model.inventory import Inventory
-from auditor.model.packages import Dependency, LockKind, Manifest, Project
+from auditor.model.packages import Project
 from auditor.model.prose import code
 from auditor.model.references import ActionUse, Image, ImageUse, Origin
 
@@ -28,11 +30,27 @@ def floating_image(inventory: Inventory) -> Results:
                 use.site,
                 image.text,
                 f"{code(image.text)} {gap}.",
-                _OWN_IMAGE if is_own else _digest_advice(image),
+                _OWN_IMAGE
+                if is_own
+                else _exact(_digest_advice(image), inventory.resolution(image.name, image.tag or "latest")),
                 subject=image.name,
                 circumstance="own-image" if is_own else "",
                 related=use.definitions,
             )
+
+
+def _exact(advice: Advice, found: Resolution | None) -> Advice:
+    """With the real value in place of a look-up, or with the reason that there is none."""
+    if found is None:
+        return advice
+    if not found.value:
+        return replace(advice, text=f"{advice.text} The look-up failed. {found.problem}")
+    result = (
+        re.sub(r"(?:sha256:)?<(?:digest|commit)>", found.value, advice.result) if "<" in advice.result else found.value
+    )
+    result = result.partition(" # ")[0] + f" # {found.label}" * bool(found.label)
+    kind = "digest" if ":" in found.value else "commit"
+    return Advice(f"Pin to this {kind}. `repro-audit fix --online` writes it. {found.problem}".strip(), result=result)
 
 
 def _why_unknown(image: Image) -> str:
@@ -57,7 +75,11 @@ def unpinned_action(inventory: Inventory) -> Results:
         elif use.pin.floats and use.advice:
             gap = "is at a ref that can move" if use.ref else "names no commit"
             yield Observation(
-                use.site, use.text, f"The {use.kind.replace('-', ' ')} {code(use.text)} {gap}.", use.advice, use.name
+                use.site,
+                use.text,
+                f"The {use.kind.replace('-', ' ')} {code(use.text)} {gap}.",
+                _exact(use.advice, inventory.resolution(use.address, use.ref)),
+                use.name,
             )
 
 
@@ -66,25 +88,28 @@ def mutable_source(inventory: Inventory) -> Results:
         gap = f"is at {code(use.ref)}, which can move" if use.ref else "names no fixed version"
         is_tooling = use.kind in ("hook", "feature")
         message = f"The {use.kind} {code(use.name)} {gap}."
-        yield Observation(Site(use.span), use.name, message, use.advice, circumstance="tooling" * is_tooling)
+        yield Observation(
+            Site(use.span),
+            use.name,
+            message,
+            _exact(use.advice, inventory.resolution(use.address, use.ref)),
+            circumstance="tooling" * is_tooling,
+        )
     for manifest in (each for project in inventory.all(Project) for each in project.manifests):
         for dependency in manifest.dependencies:
             if (
                 (dependency.is_from_source or dependency.pin is Pin.TAG)
                 and dependency.pin.floats
-                and not _is_fixed(manifest, dependency)
+                and not manifest.fixes(dependency)
             ):
                 message = (
                     f"{code(dependency.name)} comes from a branch, a tag or an address that can change, and "
                     "no lock fixes it."
                 )
-                yield Observation(Site(dependency.span), dependency.name, message, _FIX_SOURCE, everywhere=True)
-
-
-def _is_fixed(manifest: Manifest, dependency: Dependency) -> bool:
-    """A package manager's lock records the commit. A list of pins may only repeat the branch."""
-    for lock in (each for each in manifest.locks if each.committed):
-        held = " ".join((lock.packages or {}).get(dependency.name, ()))
-        if lock.kind is not LockKind.LIST or (lock.path != manifest.path and re.search(r"[0-9a-f]{40}", held)):
-            return True
-    return False
+                yield Observation(
+                    Site(dependency.span),
+                    dependency.name,
+                    message,
+                    _exact(_FIX_SOURCE, dependency.git and inventory.resolution(*dependency.git)),
+                    everywhere=True,
+                )

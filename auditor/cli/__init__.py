@@ -17,6 +17,7 @@ _COMMANDS = {
     "explain": "print the page of a rule, or list the rules",
     "init": "set up the configuration, the baseline, the hook and the workflow",
     "baseline": "record today's findings as known",
+    "fix": "close the gaps that an edit can close",
     "hook": "what the pre-commit hook runs",
     "github-action": "what the GitHub Action runs",
 }

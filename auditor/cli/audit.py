@@ -8,7 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from auditor import gate
-from auditor.cli.options import add_gate_argument, add_repository_arguments, add_rule_arguments, request_of
+from auditor.cli.options import (
+    add_evidence_arguments,
+    add_gate_argument,
+    add_repository_arguments,
+    add_rule_arguments,
+    gatherer,
+    request_of,
+)
 from auditor.cli.output import FAILED, PASSED, add_output_arguments, check_saved, chosen_format, deliver, tell
 from auditor.model.errors import UsageError
 from auditor.model.findings import Report
@@ -39,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     new.add_argument("--no-baseline", action="store_true", help="use no baseline file")
     new.add_argument("--since", metavar="REF", default="", help="compare with where this branch left a git ref")
     new.add_argument("--staged", action="store_true", help="audit what is staged, and compare with the last commit")
+    add_evidence_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -54,6 +62,7 @@ def run(options: argparse.Namespace) -> int:
         # A saved report may be committed, so it must not depend on commits.
         with_history=not (options.output or options.quiet) if options.history is None else options.history,
         output=options.output,
+        gather=gatherer(options),
     )
     report, name = gate.audit(request).report, chosen_format(options, FORMATS, BY_ENDING)
     if options.check:

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 
 from auditor.ecosystems.surroundings import Surroundings
 from auditor.model.commands import Command
+from auditor.model.edits import Edit
 from auditor.model.facts import Fact
+from auditor.model.packages import LooseImport
+from auditor.model.spans import Source
 from auditor.repository.files import Repository
 
 Interpreter = Callable[[Surroundings, Command], Iterable[Fact]]
@@ -22,3 +25,5 @@ class Ecosystem:
     """What a command does, by its program's name without a version number."""
     lock_names: Collection[str] = ()
     """The names to look for in history."""
+    declare: Callable[[Source, LooseImport], Edit] | None = None
+    """The edit that adds a package to a manifest."""

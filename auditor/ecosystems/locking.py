@@ -96,6 +96,7 @@ def advised(repository: Repository, manifest: Manifest, remedy: Remedy, lock_nam
         manifest = replace(manifest, doubt=doubt)
     lock = manifest.locks[0].path if manifest.locks else paths.join(remedy.directory, remedy.lock_name)
     command = f"git add -- {shlex.quote(lock)}"
+    makes_lock = "" if manifest.locks or remedy.first else in_directory(remedy.directory, remedy.command)
     if manifest.locks:
         text = "The lock is on disk but not in git. Commit it."
     else:
@@ -103,4 +104,6 @@ def advised(repository: Repository, manifest: Manifest, remedy: Remedy, lock_nam
         command = f"{in_directory(remedy.directory, remedy.command)} && {command}"
     if repository.is_ignored(lock):
         text = f"Git is told to ignore {code(paths.basename(lock))}: remove that rule from `.gitignore` first. {text}"
-    return replace(manifest, lock_advice=Advice(text + _FOR_LIBRARIES * remedy.is_library, command))
+    return replace(
+        manifest, lock_advice=Advice(text + _FOR_LIBRARIES * remedy.is_library, command, makes_lock=makes_lock)
+    )

@@ -42,7 +42,7 @@ class Comparison:
 
     def about(self, package: str, span: Span, detail: str) -> Disagreement:
         command = in_directory(paths.parent(self.lock.path), self.command) if self.command else ""
-        advice = Advice("Bring the lock up to date, and commit it with the manifest.", command)
+        advice = Advice("Bring the lock up to date, and commit it with the manifest.", command, makes_lock=command)
         return Disagreement(self.manifest.path, package, span, self.lock.path, detail, advice)
 
     def _detail(self, dependency: Dependency) -> str:

@@ -55,6 +55,8 @@ class Advice:
     """A shell command, to be run from the audited root."""
     result: str = ""
     """What to write at the finding's place afterwards."""
+    makes_lock: str = ""
+    """The part of the command that writes a lock and does nothing else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,3 +99,8 @@ class FileUse(Fact):
     """Completes "<the user> ... it"."""
     scope: Scope | None = None
     """Set where the use itself decides, as publishing does. Otherwise the user's scope applies."""
+
+
+def span_of(fact: Fact) -> Span | None:
+    place = getattr(fact, "site", None) or getattr(fact, "span", None)
+    return place.span if isinstance(place, Site) else place

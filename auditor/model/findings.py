@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from auditor.model.evidence import Provenance
 from auditor.model.facts import Advice, NotChecked, Pin, Site
 from auditor.model.history import LockHistory
 from auditor.model.needs import SetupRoute
@@ -143,6 +144,7 @@ class Report:
     """None where it was not asked for."""
     comparison: Comparison | None = None
     idle_waivers: tuple[IdleWaiver, ...] = ()
+    provenance: tuple[Provenance, ...] = ()
     input_digest: str = ""
     prefix: str = ""
     """The audited folder's path in its git repository, which a forge needs in order to find a file."""

@@ -94,3 +94,5 @@ class SourceUse(Fact):
     pin: Pin
     span: Span
     advice: Advice
+    address: str = ""
+    """Its git repository, if it has one."""

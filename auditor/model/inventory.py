@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar, cast
 
+from auditor.model.evidence import Resolution
 from auditor.model.facts import Fact
 from auditor.model.groups import grouped
 from auditor.model.scope import UNMARKED, Placement, Scope
@@ -33,6 +34,9 @@ class Inventory:
     @property
     def settings(self) -> Settings:
         return next(iter(self.all(Settings)), Settings())
+
+    def resolution(self, address: str, ref: str) -> Resolution | None:
+        return next((each for each in self.all(Resolution) if (each.address, each.ref) == (address, ref)), None)
 
     def placement(self, path: str) -> Placement:
         return self.placements.get(path, UNMARKED)

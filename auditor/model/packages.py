@@ -1,5 +1,6 @@
 """Projects, their manifests and locks, and the packages that their code imports."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -22,6 +23,8 @@ class Dependency:
     """It applies to some platforms only, so a lock may rightly lack it."""
     is_from_source: bool = False
     """It comes from a repository or an address, and not from a registry."""
+    git: tuple[str, str] | None = None
+    """The repository and the ref, if it comes from git."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +105,14 @@ class Manifest:
     def is_locked(self) -> bool:
         return any(lock.committed for lock in self.locks)
 
+    def fixes(self, dependency: Dependency) -> bool:
+        """Whether a lock records the commit of a source. A list of pins may only repeat the branch."""
+        for lock in (each for each in self.locks if each.committed):
+            held = " ".join((lock.packages or {}).get(dependency.name, ()))
+            if lock.kind is not LockKind.LIST or (lock.path != self.path and re.search(r"[0-9a-f]{40}", held)):
+                return True
+        return False
+
 
 @dataclass(frozen=True, slots=True)
 class Project(Fact):
@@ -168,3 +179,8 @@ class LooseImport(Fact):
     standing: Standing
     advice: Advice
     manifest: str = ""
+    version: str = ""
+    """The lock's."""
+    target: str = ""
+    """The file in which to declare it."""
+    is_for_development: bool = False

@@ -81,6 +81,8 @@ class ActionUse(Fact):
     pin: Pin
     site: Site
     advice: Advice | None = None
+    address: str = ""
+    """Its git repository, where that is known and a commit may take the ref's place."""
 
     @property
     def text(self) -> str:

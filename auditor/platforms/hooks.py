@@ -13,7 +13,7 @@ from auditor.model.spans import Source
 from auditor.platforms.contract import Platform
 from auditor.platforms.releases import practices_named
 from auditor.repository.files import Repository
-from auditor.syntax.revisions import revision_pin
+from auditor.syntax.revisions import https_form, revision_pin
 from auditor.syntax.yaml import parse_yaml
 
 _FREEZE = Advice(
@@ -32,7 +32,9 @@ def _read(repository: Repository) -> Iterator[Fact]:
             names = " ".join(f"{hook['id'].text} {hook['entry'].text}" for hook in entry["hooks"].each())
             yield from (each for each in practices_named(names, Site(entry.span)) if each.duty is Duty.SCANS_SECRETS)
             if rev.text and ("://" in address or address.startswith("git@")):
-                yield SourceUse("hook", address, rev.text, revision_pin(rev.text), rev.span, _FREEZE)
+                yield SourceUse(
+                    "hook", address, rev.text, revision_pin(rev.text), rev.span, _FREEZE, https_form(address)
+                )
     for path in repository.judged(repository.named(".buildpacks")):
         yield from repository.scan(path, _buildpacks) or ()
 
@@ -42,7 +44,7 @@ def _buildpacks(source: Source) -> list[Fact]:
     for match in _BUILDPACK.finditer(source.text):
         ref, span = match[2] or "", source.span(*match.span(1))
         advice = Advice("Add the commit that you run today to each address.", result=f"{match[1]}#<commit>")
-        facts.append(SourceUse("buildpack", match[1], ref, revision_pin(ref), span, advice))
+        facts.append(SourceUse("buildpack", match[1], ref, revision_pin(ref), span, advice, https_form(match[1])))
         facts.append(Provision(paths.basename(match[1]).removesuffix(".git").rpartition("buildpack-")[2], Site(span)))
     return facts
 

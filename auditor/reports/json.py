@@ -37,6 +37,7 @@ def render(report: Report) -> str:
         "idle_exceptions": [
             _waiver(waiver) | {"state": state, "detail": detail} for waiver, state, detail in report.idle_waivers
         ],
+        "evidence": [asdict(each) for each in report.provenance],
         "setup": [{**_place(each.span), "steps": each.steps, "command": each.command} for each in report.setup],
     }
     if report.history is not None:

@@ -15,7 +15,7 @@ from auditor.model.spans import Span
 from auditor.reports import verdict
 from auditor.reports.gaps import Gap, gaps_of, places
 from auditor.reports.matrix import COLUMNS, matrix_of
-from auditor.reports.unchecked import unchecked_by_reason
+from auditor.reports.unchecked import unchecked_by_reason, unseen
 
 
 def render(name: str, values: Mapping[str, Any], own: Mapping[str, str], **filters: Callable[..., Any]) -> str:
@@ -60,6 +60,7 @@ def render_report(name: str, report: Report, **filters: Callable[..., Any]) -> s
         "waived": [each for each in report.findings if each.waiver],
         "matrix": matrix_of(report, [*gaps, *known]),
         "columns": COLUMNS,
+        "unseen": unseen(report),
         "unchecked": unchecked_by_reason(report),
     }
     return render(name, values, report.templates, **filters)

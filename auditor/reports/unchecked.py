@@ -5,6 +5,17 @@ from auditor.model.groups import grouped
 from auditor.model.prose import code
 from auditor.reports.gaps import places
 
+_NOT_SEEN = {
+    "vulnerabilities": "Known vulnerabilities: no advisory data was read. `--online` or `--advisories` reads it.",
+    "references": "Registries and remotes: none was contacted. `--online` looks up each digest and commit.",
+    "machines": "Live machines: no laptop, runner or deployment was inspected. `--snapshot` compares one.",
+}
+
+
+def unseen(report: Report) -> list[str]:
+    """The kinds of outside evidence that the audit had none of."""
+    return [text for subject, text in _NOT_SEEN.items() if all(each.subject != subject for each in report.provenance)]
+
 
 def unchecked_by_reason(report: Report) -> dict[str, list[str]]:
     """For each reason, its places as Markdown."""

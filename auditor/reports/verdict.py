@@ -30,8 +30,8 @@ def headline(report: Report) -> str:
 
 
 def notes(report: Report) -> list[str]:
-    """What the baseline and the exceptions hold back, and what about them needs attention."""
-    sentences, comparison = [], report.comparison
+    """Where evidence came from, what the baseline and the exceptions hold back, and what needs attention."""
+    sentences, comparison = [each.text for each in report.provenance], report.comparison
     if comparison and (known := report.having(Status.KNOWN)):
         sentences.append(f"Known from {comparison.against}: {count(len(known), 'finding')}.")
     if comparison and comparison.grown:

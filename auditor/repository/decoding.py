@@ -37,3 +37,21 @@ def _wide_encoding(data: bytes) -> str | None:
     if odd and all(even) and not any(odd):
         return "utf-16-le"
     return "utf-16-be" if odd and all(odd) and not any(even) else None
+
+
+def saved_form(data: bytes) -> tuple[bytes, str]:
+    """A file's byte order mark, and an encoding that gives back the very same bytes."""
+    exact = (
+        (codecs.BOM_UTF32_LE, "utf-32-le"),
+        (codecs.BOM_UTF32_BE, "utf-32-be"),
+        (codecs.BOM_UTF16_LE, "utf-16-le"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+    )
+    if found := next((each for each in exact if data.startswith(each[0])), None):
+        return found
+    mark = codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8)
+    try:
+        data.decode(encoding := _wide_encoding(data) or "utf-8")
+    except UnicodeDecodeError:
+        encoding = "latin-1"
+    return mark, encoding

@@ -110,6 +110,11 @@ class Node:
         return self.document.source.span(*self._position[1:])
 
     @property
+    def extent(self) -> tuple[int, int]:
+        """The offsets of the value as it is written, with its quotes or brackets."""
+        return self._position[1:]
+
+    @property
     def key_span(self) -> Span:
         """From the key to the end of the value."""
         return self.document.source.span(self._position.key, self._position.end)

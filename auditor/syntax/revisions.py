@@ -15,3 +15,12 @@ def revision_pin(ref: str) -> Pin:
     if not is_known(ref):
         return Pin.UNKNOWN
     return Pin.TAG if ref else Pin.NONE
+
+
+def https_form(address: str) -> str:
+    """A git address as it can be asked without a key or a login of the repository's choosing."""
+    address = re.sub(r"^(?:github:)?(?=[\w.-]+/[\w.-]+$)", "https://github.com/", address.removeprefix("git+"))
+    address = re.sub(
+        r"^(?:ssh://)?git@([\w.-]+)[:/]|^git://([\w.-]+)/", lambda each: f"https://{each[1] or each[2]}/", address
+    )
+    return re.sub(r"(?<=://)[^/]*@", "", address)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from auditor.ecosystems.assumed import native_needs
 from auditor.ecosystems.contract import Ecosystem
 from auditor.ecosystems.node.assumptions import NATIVE
+from auditor.ecosystems.node.editing import declare
 from auditor.ecosystems.node.imports import read_sources
 from auditor.ecosystems.node.installs import INTERPRETERS
 from auditor.ecosystems.node.manifests import runtime_claims
@@ -31,4 +32,4 @@ def _read(repository: Repository) -> Iterator[Fact]:
     yield from read_sources(repository, packages)
 
 
-NODE = Ecosystem("node", "package.json".__eq__, _read, INTERPRETERS, LOCK_NAMES)
+NODE = Ecosystem("node", "package.json".__eq__, _read, INTERPRETERS, LOCK_NAMES, declare)

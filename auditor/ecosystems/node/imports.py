@@ -154,7 +154,11 @@ class _Scanner:
         command = f"{_ADD[package.tool]} {'-D ' * bool(is_for_tools or is_type_only)}{shlex.quote(target)}"
         advice = Advice("Declare it, or remove the import.", in_directory(project.directory, command))
         standing = Standing.UNDECLARED if versions is None else Standing.ONLY_LOCKED
-        return LooseImport("node", name, wanted, span, standing, advice, project.path)
+        version = versions[-1] if versions and versions[-1][0].isdigit() else ""
+        for_development = bool(is_for_tools or is_type_only)
+        return LooseImport(
+            "node", name, wanted, span, standing, advice, project.path, version, project.path, for_development
+        )
 
 
 def _types_of(name: str) -> str:

@@ -8,7 +8,7 @@ from auditor.model.packages import Dependency
 from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.syntax.nodes import Node
 from auditor.syntax.ranges import Notation
-from auditor.syntax.revisions import revision_pin
+from auditor.syntax.revisions import https_form, revision_pin
 from auditor.syntax.runtimes import selection, supported
 
 INSTALLED_FIELDS = {"dependencies": "", "devDependencies": "dev", "optionalDependencies": "optional"}
@@ -43,7 +43,9 @@ def dependencies(root: Node, neighbours: Container[str]) -> Iterator[Dependency]
             if not name.startswith("//"):
                 pin = Pin.LOCAL if name in neighbours or is_own_build else spec_pin(entry.text)
                 is_from_source = pin is not Pin.LOCAL and bool(_GIT.match(entry.text) or "://" in entry.text)
-                yield Dependency(name, entry.text, pin, entry.key_span, group, group == "optional", is_from_source)
+                address, _, ref = entry.text.partition("#")
+                git = (https_form(address), ref) if is_from_source and _GIT.match(entry.text) else None
+                yield Dependency(name, entry.text, pin, entry.key_span, group, group == "optional", is_from_source, git)
 
 
 def spec_pin(spec: str) -> Pin:

@@ -8,6 +8,7 @@ from auditor.ecosystems.python.assumptions import NATIVE
 from auditor.ecosystems.python.closure import open_lists
 from auditor.ecosystems.python.declaration import Kind
 from auditor.ecosystems.python.discovery import is_manifest
+from auditor.ecosystems.python.editing import declare
 from auditor.ecosystems.python.imports import read_sources
 from auditor.ecosystems.python.indexes import indexes
 from auditor.ecosystems.python.installs import INTERPRETERS
@@ -42,4 +43,4 @@ def _machine(environment: Environment) -> Iterator[Fact]:
         yield from native_needs(environment.project, NATIVE)
 
 
-PYTHON = Ecosystem("python", is_manifest, _read, INTERPRETERS, LOCK_NAMES)
+PYTHON = Ecosystem("python", is_manifest, _read, INTERPRETERS, LOCK_NAMES, declare)

@@ -42,7 +42,7 @@ def lock_remedy(declaration: Declaration, root: str, has_project_table: bool) ->
         stem = name.rpartition(".")[0]
         source, output = shlex.quote(stem + ".in"), stem + ".txt" if name.endswith(".in") else name
         # The list keeps its name, so everything that installs it now installs the lock.
-        move = "" if name.endswith(".in") else f"git mv {quoted} {source} && "
+        move = "" if name.endswith(".in") else f"cp {quoted} {source} && "
         return Remedy(f"{move}{_COMPILE} {source} -o {shlex.quote(output)}", output, folder)
     if declaration.tool in _LOCK or has_project_table:
         return Remedy(*_LOCK.get(declaration.tool, _LOCK["uv"]), root, declaration.is_library)

@@ -183,7 +183,16 @@ def _undeclared(repository: Repository, tally: _Tally, main: Declaration) -> Ite
         )
         standing = Standing.ONLY_LOCKED if package else Standing.UNDECLARED
         yield LooseImport(
-            "python", provider.name, package or provider.distributions[0], use.span, standing, advice, main.path
+            "python",
+            provider.name,
+            package or provider.distributions[0],
+            use.span,
+            standing,
+            advice,
+            main.path,
+            version,
+            target.path,
+            for_development,
         )
     if unsure:
         reason = (

@@ -6,7 +6,7 @@ from auditor.model.facts import Pin
 from auditor.model.packages import Dependency
 from auditor.model.spans import Span
 from auditor.syntax.nodes import Node
-from auditor.syntax.revisions import revision_pin
+from auditor.syntax.revisions import https_form, revision_pin
 
 # Also takes the forms that pip accepted for years and `packaging` now refuses, such as `>=1.*`.
 _PLAIN = re.compile(
@@ -67,18 +67,29 @@ def from_location(location: str, span: Span, group: str = "", name: str = "") ->
         pin = Pin.LOCAL
     else:
         pin = Pin.DIGEST if "sha256=" in fragment else Pin.COMMIT if _COMMIT_IN_PATH.search(address) else Pin.TAG
-    return Dependency(normalise(name), location, pin, span, group, is_from_source=pin is not Pin.LOCAL)
+    return Dependency(
+        normalise(name),
+        location,
+        pin,
+        span,
+        group,
+        False,
+        pin is not Pin.LOCAL,
+        (https_form(path), ref) if address.startswith("git") else None,
+    )
 
 
 def from_table(name: str, entry: Node, group: str, *, bare_is_exact: bool = False) -> Dependency:
     """An entry of Poetry, Pipenv or pixi: a version, a table, or a list of tables."""
     spec = next(iter(entry.each()), entry)
     version = spec.text or spec["version"].text
+    git = None
     if spec["path"]:
         version, pin = spec["path"].text, Pin.LOCAL
     elif spec["git"]:
         version = spec["git"].text
-        pin = revision_pin(next((spec[key].text for key in ("rev", "ref", "tag", "branch") if spec[key]), ""))
+        git = https_form(version), next((spec[key].text for key in ("rev", "ref", "tag", "branch") if spec[key]), "")
+        pin = revision_pin(git[1])
     elif location := spec["url"].text or spec["file"].text:
         return from_location(location, entry.key_span, group, name)
     elif version in ("", "*"):
@@ -86,7 +97,7 @@ def from_table(name: str, entry: Node, group: str, *, bare_is_exact: bool = Fals
     else:
         pin = _version_pin("==" + version if bare_is_exact and version[0].isdigit() else version.replace(" ", ""))
     is_conditional = entry.is_list or any(key in spec for key in ("markers", "python", "platform", "sys_platform"))
-    return Dependency(normalise(name), version, pin, entry.key_span, group, is_conditional, bool(spec["git"]))
+    return Dependency(normalise(name), version, pin, entry.key_span, group, is_conditional, bool(git), git)
 
 
 def parse_conda_spec(text: str, span: Span) -> Dependency | None:

@@ -67,7 +67,12 @@ def _compare(
 
 def _compile_command(manifest: Manifest, lock: Lock) -> str:
     source = paths.relative(manifest.path, paths.parent(lock.path))
-    return shlex.join(["uv", "pip", "compile", source, "-o", paths.basename(lock.path)]) if lock.tool == "pip" else ""
+    options = ["-o", paths.basename(lock.path), *(() if lock.hash_advice else ("--generate-hashes",))]
+    return (
+        shlex.join(["uv", "pip", "compile", "./" * source.startswith("-") + source, *options])
+        if lock.tool == "pip"
+        else ""
+    )
 
 
 def _admits(spec: str, version: str) -> bool:

@@ -16,7 +16,7 @@ from auditor.model.spans import Source, Span
 from auditor.syntax.errors import MalformedError
 from auditor.syntax.nodes import Node
 from auditor.syntax.ranges import Notation
-from auditor.syntax.revisions import revision_pin
+from auditor.syntax.revisions import https_form, revision_pin
 from auditor.syntax.runtimes import selection, supported
 from auditor.syntax.toml import parse_toml
 
@@ -114,7 +114,14 @@ def _with_source(dependency: Dependency, source: Node | None, own_name: str) -> 
         return replace(dependency, pin=Pin.LOCAL, spec=source["path"].text if source else "")
     if source and source["git"]:
         ref = source["rev"].text or source["tag"].text or source["branch"].text
-        return replace(dependency, pin=revision_pin(ref), spec=source["git"].text, is_from_source=True)
+        return replace(
+            dependency,
+            pin=revision_pin(ref),
+            spec=source["git"].text,
+            span=source.key_span,
+            is_from_source=True,
+            git=(https_form(source["git"].text), ref),
+        )
     if source and source["url"]:
         return replace(dependency, pin=Pin.TAG, spec=source["url"].text, is_from_source=True)
     return dependency

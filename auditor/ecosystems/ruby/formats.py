@@ -11,7 +11,7 @@ from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.spans import Source
 from auditor.syntax.errors import MalformedError, refuse_conflict_markers
 from auditor.syntax.ranges import Notation
-from auditor.syntax.revisions import revision_pin
+from auditor.syntax.revisions import https_form, revision_pin
 from auditor.syntax.runtimes import selection, supported
 
 _STRING_OR_COMMENT = re.compile(
@@ -51,9 +51,10 @@ def parse_declarations(source: Source) -> Declared:
         spec = ", ".join(_VERSION.findall(match[3]))
         group = "development" if match[1] == "development_" else options.get("group", "").lstrip(":[")
         span, is_from_source = source.span(*match.span(2)), "git" in options or "github" in options
+        git = (https_form(options.get("git") or options["github"]), _ref(options)) if is_from_source else None
         is_conditional = _is_conditional(text, match, options)
         dependencies.append(
-            Dependency(match[2], spec, _pin(spec, options), span, group, is_conditional, is_from_source)
+            Dependency(match[2], spec, _pin(spec, options), span, group, is_conditional, is_from_source, git)
         )
     name = _NAME.search(text)
     return Declared(
@@ -84,11 +85,15 @@ def _runtimes(source: Source, text: str) -> Iterator[RuntimeClaim]:
             yield from supported("ruby", match[1], span, Notation.PYTHON)
 
 
+def _ref(options: dict[str, str]) -> str:
+    return options.get("ref") or options.get("tag") or options.get("branch", "")
+
+
 def _pin(spec: str, options: dict[str, str]) -> Pin:
     if "path" in options:
         return Pin.LOCAL
     if "git" in options or "github" in options:
-        return revision_pin(options.get("ref") or options.get("tag") or options.get("branch", ""))
+        return revision_pin(_ref(options))
     return Pin.NONE if not spec else Pin.EXACT if re.fullmatch(r"=?\s*\d[\w.]*", spec) else Pin.RANGE
 
 

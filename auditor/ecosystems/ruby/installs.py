@@ -1,6 +1,7 @@
 """What gem and Bundler install."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from auditor.ecosystems.surroundings import (
@@ -55,7 +56,7 @@ def bundle(around: Surroundings, command: Command) -> Iterator[Fact]:
             or any(map(_sets_strict, around.before(command)))
         )
         use = LockUse.CHECKS if is_strict else LockUse.MAY_REWRITE
-        yield from project_install(project, command, "bundler", use, "BUNDLE_FROZEN=true " + command.text)
+        yield from project_install(project, command, "bundler", use, "BUNDLE_FROZEN=true " + shlex.join(command.argv))
 
 
 def _sets_strict(command: Command) -> bool:

@@ -14,7 +14,7 @@ from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.nodes import Node
 from auditor.syntax.ranges import Notation, admits
-from auditor.syntax.revisions import revision_pin
+from auditor.syntax.revisions import https_form, revision_pin
 from auditor.syntax.runtimes import minimum
 from auditor.syntax.toml import parse_toml
 
@@ -128,12 +128,17 @@ def _dependencies(crate: Node, shared: Node) -> Iterator[Dependency]:
                 spec = shared[key] if entry["workspace"].is_true else entry
                 version = spec.text or spec["git"].text or spec["version"].text
                 name, pin = spec["package"].text or key, _pin(spec, version)
-                yield Dependency(name, version, pin, entry.key_span, group, is_from_source=bool(spec["git"]))
+                git = (https_form(version), _ref(spec)) if spec["git"] else None
+                yield Dependency(name, version, pin, entry.key_span, group, False, bool(git), git)
+
+
+def _ref(spec: Node) -> str:
+    return spec["rev"].text or spec["tag"].text or spec["branch"].text
 
 
 def _pin(spec: Node, version: str) -> Pin:
     if spec["path"]:
         return Pin.LOCAL
     if spec["git"]:
-        return revision_pin(spec["rev"].text or spec["tag"].text or spec["branch"].text)
+        return revision_pin(_ref(spec))
     return Pin.EXACT if _EXACT.fullmatch(version) else Pin.NONE if version in ("", "*") else Pin.RANGE

@@ -44,7 +44,9 @@ def read_uses(node: Node, unit: str, locked: Collection[str] = ()) -> Iterator[F
         location, _, ref = text.partition("@")
         name = location if "://" in location else "/".join(location.split("/")[:2])
         pin = Pin.UNKNOWN if "$" in location else Pin.LOCK if f"{name}@{ref}".lower() in locked else revision_pin(ref)
-        yield ActionUse(_kind(location), name, ref, pin, site, _advice(location, name, ref))
+        advice = _advice(location, name, ref)
+        address = (name if "://" in name else f"https://github.com/{name}") if advice.result else ""
+        yield ActionUse(_kind(location), name, ref, pin, site, advice, address)
 
 
 def _kind(location: str) -> str:
@@ -52,7 +54,10 @@ def _kind(location: str) -> str:
 
 
 def _advice(location: str, name: str, ref: str) -> Advice:
-    if name in _CAVEATS and not (name.startswith("taiki-e") and ref.startswith("v")):
+    is_plain_ref = (name.startswith("taiki-e") and ref.startswith("v")) or (
+        name.startswith("dtolnay") and ref in ("master", "v1")
+    )
+    if name in _CAVEATS and not is_plain_ref:
         return Advice(f"{code(name)} reads its own ref. {_CAVEATS[name]}")
     result = f"uses: {location}@<commit> # {ref or 'version'}"
     if "://" in name:

@@ -12,6 +12,7 @@ from auditor.syntax.nodes import Node
 from auditor.syntax.revisions import revision_pin
 from auditor.syntax.variables import expand, is_known
 
+_SERVER = "${CI_SERVER_URL}"
 _COMMIT_IN_URL = re.compile(r"[/=][0-9a-f]{40}(?:[/&]|$)")
 _LOOK_UP = "Look up the commit, review it, and write it in place of the ref. Keep the ref as a comment."
 
@@ -29,18 +30,33 @@ def read_include(entry: Node, variables: Mapping[str, Value]) -> Iterator[Fact]:
     if entry["project"].text:
         name, ref = value(entry["project"]), value(entry["ref"])
         advice = Advice(_LOOK_UP, _commit_look_up(name, ref), f"ref: <commit> # {ref or 'default branch'}")
-        yield ActionUse("include", name, ref, _pin(ref), Site((entry["ref"] or entry["project"]).span), advice)
+        yield ActionUse(
+            "include",
+            name,
+            ref,
+            _pin(ref),
+            Site((entry["ref"] or entry["project"]).span),
+            advice,
+            f"{_SERVER}/{name.strip('/')}",
+        )
     elif entry["component"].text:
         name, _, ref = value(entry["component"]).partition("@")
         written = entry["component"].text.partition("@")[0]
         command = _commit_look_up("/".join(name.split("/")[1:-1]), "" if ref == "~latest" else ref)
         advice = Advice(_LOOK_UP, command, f"component: {written}@<commit> # {ref}")
-        yield ActionUse("component", name, ref, _pin(ref), Site(entry["component"].span), advice)
+        yield ActionUse(
+            "component", name, ref, _pin(ref), Site(entry["component"].span), advice, _component_address(name)
+        )
     elif "://" in remote.text:
         yield _remote(value(remote), Site(remote.span), has_checksum=bool(entry["integrity"].text))
     elif entry["template"].text:
         reason = "A template that comes with the GitLab server changes with the server's version."
         yield NotChecked(entry["template"].span, reason, code(entry["template"].text))
+
+
+def _component_address(name: str) -> str:
+    host, _, rest = name.partition("/")
+    return f"{'https://' + host if is_known(host) else _SERVER}/{rest.rpartition('/')[0]}"
 
 
 def _pin(ref: str) -> Pin:

@@ -1,0 +1,60 @@
+"""Adds a dependency to a Python manifest."""
+
+import re
+
+from auditor.model.edits import CannotFixError, Edit
+from auditor.model.packages import LooseImport
+from auditor.model.spans import Source
+from auditor.syntax.nodes import Node
+from auditor.syntax.toml import parse_toml
+
+
+def declare(source: Source, loose: LooseImport) -> Edit:
+    if source.path.endswith((".txt", ".in")):
+        is_exact = source.path.endswith(".txt") or not re.search(
+            r"^[\w.\[\],-]+\s*(?:$|[<>~#;])", source.text, re.MULTILINE
+        )
+        line, end = _requirement(loose, is_exact), len(source.text)
+        return Edit.at(source, end, end, f"{line}\n" if source.text.endswith("\n") or not end else f"\n{line}")
+    if not source.path.endswith("pyproject.toml"):
+        raise CannotFixError(loose.advice.text)
+    root = parse_toml(source)
+    group = root["dependency-groups"]["dev"] or root["project"]["optional-dependencies"]["dev"]
+    listed = group if loose.is_for_development and group.is_list else root["project"]["dependencies"]
+    if listed.is_list:
+        return _into_list(source, listed, loose)
+    if entries := list(root["tool"]["poetry"]["dependencies"].values()):
+        end = entries[-1].extent[1]
+        end = (source.text + "\n").index("\n", end)
+        return Edit.at(source, end, end, f'\n{loose.package} = "{">=" + loose.version if loose.version else "*"}"')
+    raise CannotFixError(loose.advice.text)
+
+
+def _requirement(loose: LooseImport, is_exact: bool) -> str:
+    return f"{loose.package}{'==' if is_exact else '>='}{loose.version}" if loose.version else loose.package
+
+
+def _into_list(source: Source, listed: Node, loose: LooseImport) -> Edit:
+    """In the style of its neighbours: exact if they all are, and on a line of its own if they are."""
+    entries = [each for each in listed.each() if each.text]
+    if not entries:
+        return Edit.at(
+            source,
+            listed.extent[0] + 1,
+            listed.extent[0] + 1,
+            f'"{_requirement(loose, False)}"' + ", " * bool(listed.value),
+        )
+    later = next((each for each in entries if each.text.lower() > loose.package), None)
+    start, end = (later or entries[-1]).extent
+    quote, indent = source.text[start], source.text[source.text.rfind("\n", 0, start) + 1 : start]
+    text = quote + _requirement(loose, all("==" in each.text for each in entries)) + quote
+    joint = ", " if indent.strip() else f",\n{indent}"
+    if later:
+        return Edit.at(source, start, start, text + joint)
+    # A comment after the last entry stays with that entry.
+    rest = re.compile(r",[ \t]*(?:#[^\n]*)?(?=\n)").match(source.text, end)
+    return (
+        Edit.at(source, rest.end(), rest.end(), f"\n{indent}{text},")
+        if rest and "\n" in joint
+        else Edit.at(source, end, end, joint + text)
+    )

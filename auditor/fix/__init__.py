@@ -1,0 +1,1 @@
+"""Closes gaps by editing files. An edit is kept only if a second audit confirms it."""

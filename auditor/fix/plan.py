@@ -1,0 +1,167 @@
+"""Plans the edits, and keeps those that a second audit confirms. Nothing here writes."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from auditor import gate, pipeline
+from auditor.fix.commands import make_strict, name_runner
+from auditor.fix.images import pin_image
+from auditor.fix.refs import pin_action, pin_source
+from auditor.fix.rewriting import collide, rewritten
+from auditor.fix.workbench import Workbench
+from auditor.model.edits import CannotFixError, Edit
+from auditor.model.facts import Fact, Pin
+from auditor.model.findings import Finding, Status
+from auditor.model.groups import grouped
+from auditor.model.inventory import Inventory
+from auditor.model.packages import LooseImport
+from auditor.model.references import ActionUse, ImageUse
+from auditor.policy import baseline
+from auditor.repository.files import Repository
+from auditor.repository.stores import Edited, Store
+
+_MAX_ROUNDS = 12
+
+
+def _declare(bench: Workbench, finding: Finding) -> list[Edit]:
+    loose = next(each for each in bench.facts_at(LooseImport, finding) if each.name == finding.component)
+    declare = next(each.declare for each in pipeline.ECOSYSTEMS if each.name == loose.ecosystem and each.declare)
+    return [declare(bench.source(loose.target), loose)]
+
+
+PLANNERS: dict[str, Callable[[Workbench, Finding], list[Edit]]] = {
+    "floating-image": pin_image,
+    "unpinned-action": pin_action,
+    "mutable-source": pin_source,
+    "unlocked-install": make_strict,
+    "undeclared-dependency": _declare,
+    "floating-runner": name_runner,
+}
+
+
+def _unknown(inventory: Inventory) -> int:
+    pins = [*(use.image.pin for use in inventory.all(ImageUse)), *(use.pin for use in inventory.all(ActionUse))]
+    return pins.count(Pin.UNKNOWN)
+
+
+Planned = tuple[Finding, list[Edit]]
+
+
+@dataclass
+class Plan:
+    result: gate.Audit
+    """The audit as it will be once the files are written."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    fixed: list[Finding] = field(default_factory=list)
+    left: list[tuple[Finding, str]] = field(default_factory=list)
+
+
+class Fixer:
+    def __init__(self, request: gate.Request, rules: Collection[str], *, will_lock: bool) -> None:
+        self._rules, self._will_lock = rules, will_lock
+        self.disk = gate.open_disk(request.root)
+        self._gather = request.gather
+        self._evidence: Sequence[Fact] | None = None
+        # Every rule runs, so that an edit cannot trade one kind of finding for another.
+        self._request = replace(
+            request, gather=self._once, selected=(), ignored=(), uses_baseline=False, only_blocking=True
+        )
+        self._refused: dict[baseline.Entry, str] = {}
+        self._originals: dict[str, bytes] = {}
+
+    def _once(self, repository: Repository, inventory: Inventory) -> Sequence[Fact]:
+        if self._evidence is None:
+            self._evidence = self._gather(repository, inventory) if self._gather else ()
+        return self._evidence
+
+    def original(self, path: str) -> bytes:
+        """A file as it was when an edit was first planned for it."""
+        return self._originals.setdefault(path, self.disk.read(path))
+
+    def audit(self, files: dict[str, bytes]) -> gate.Audit:
+        return gate.audit_store(self._request, Edited(self.disk, files))
+
+    def store_after(self, plan: Plan, *, is_written: bool) -> Store:
+        return gate.open_disk(self.disk.root) if is_written else Edited(self.disk, plan.files)
+
+    def plan(self) -> Plan:
+        plan = Plan(self.audit({}))
+        # A later round takes the edits that touched others, and the findings that an edit uncovered.
+        for _ in range(_MAX_ROUNDS):
+            planned, plan.left = self._candidates(plan.result)
+            if not planned:
+                break
+            self._confirm(plan, planned)
+        else:
+            planned, plan.left = self._candidates(plan.result)
+            plan.left += [(finding, "Run the command again.") for finding, _ in planned]
+        return plan
+
+    def _candidates(self, result: gate.Audit) -> tuple[list[Planned], list[tuple[Finding, str]]]:
+        bench = Workbench(result.repository, result.inventory, will_lock=self._will_lock)
+        planned, left = [], []
+        taken: dict[str, list[Edit]] = {}
+        for finding in (
+            each for each in result.report.findings if each.rule.id in self._rules and each.status is Status.OPEN
+        ):
+            try:
+                if reason := self._refused.get(baseline.entry_of(finding)):
+                    raise CannotFixError(reason)
+                edits = PLANNERS[finding.rule.id](bench, finding)
+                if any(
+                    os.path.realpath(self.disk.root / edit.span.path) != str(self.disk.root / edit.span.path)
+                    for edit in edits
+                ):
+                    raise CannotFixError("Its file is a link.")
+            except CannotFixError as error:
+                left.append((finding, str(error)))
+                continue
+            if not any(collide(edit, other) for edit in edits for other in taken.get(edit.span.path, ())):
+                planned.append((finding, edits))
+                for edit in edits:
+                    taken.setdefault(edit.span.path, []).append(edit)
+        return planned, left
+
+    def _confirm(self, plan: Plan, planned: list[Planned]) -> None:
+        """Keep the largest part that holds. Halving finds the edits that do not."""
+        good: list[Planned] = []
+        outcome, waiting = None, [planned]
+        while waiting:
+            part = waiting.pop()
+            try:
+                outcome = self._tried(plan, [*good, *part])
+                good += part
+            except CannotFixError as error:
+                groups = list(grouped(part, lambda each: tuple(each[1])).values())
+                if len(groups) > 1:
+                    waiting += [
+                        [each for group in half for each in group]
+                        for half in (groups[len(groups) // 2 :], groups[: len(groups) // 2])
+                    ]
+                else:
+                    self._refused |= {baseline.entry_of(finding): str(error) for finding, _ in part}
+        if outcome:
+            plan.files, plan.result = outcome
+            plan.fixed += [finding for finding, _ in good]
+
+    def _tried(self, plan: Plan, planned: list[Planned]) -> tuple[dict[str, bytes], gate.Audit]:
+        by_file = grouped((edit for _, edits in planned for edit in edits), lambda edit: edit.span.path)
+        files = plan.files | {
+            path: rewritten(plan.files.get(path) or self.original(path), edits) for path, edits in by_file.items()
+        }
+        result = self.audit(files)
+        closed = {id(finding) for finding, _ in planned}
+        expected = baseline.entries_of(each for each in plan.result.report.findings if id(each) not in closed)
+        new = baseline.added(baseline.entries_of(result.report.findings), expected, result.repository.exists)
+        for entry in (each for each in new if not (self._will_lock and each.rule == "stale-lockfile")):
+            if entry.rule == "stale-lockfile":
+                raise CannotFixError("The edit would make the lock stale. Add `--lock`.")
+            is_same = any(entry.rule == finding.rule.id for finding, _ in planned)
+            raise CannotFixError(
+                "The edit did not close it." if is_same else f"The edit would cause a `{entry.rule}` finding."
+            )
+        # An edit can also hide a finding, by making its reference one that cannot be judged.
+        if _unknown(result.inventory) > _unknown(plan.result.inventory):
+            raise CannotFixError("After the edit it could no longer be read.")
+        return files, result

@@ -1,0 +1,49 @@
+"""What a planner can see: the facts at a finding's place, the file's text, and what was looked up."""
+
+from typing import TypeVar
+
+from auditor.model.edits import CannotFixError
+from auditor.model.evidence import Resolution
+from auditor.model.facts import Fact, span_of
+from auditor.model.findings import Finding
+from auditor.model.inventory import Inventory
+from auditor.model.spans import Source, Span
+from auditor.repository.files import Repository
+
+F = TypeVar("F", bound=Fact)
+
+
+class Workbench:
+    def __init__(self, repository: Repository, inventory: Inventory, *, will_lock: bool) -> None:
+        self.repository = repository
+        self.inventory = inventory
+        self.will_lock = will_lock
+        self._sources: dict[str, Source] = {}
+
+    def source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source(path, self.repository.text(path))
+        return self._sources[path]
+
+    def offsets(self, span: Span) -> tuple[int, int]:
+        starts = self.source(span.path).line_starts
+        return starts[span.line - 1] + span.column - 1, starts[span.end_line - 1] + span.end_column - 1
+
+    def written(self, span: Span) -> str:
+        return self.source(span.path).text[slice(*self.offsets(span))]
+
+    def line_end(self, span: Span) -> int:
+        return (self.source(span.path).text + "\n").index("\n", self.offsets(span)[1])
+
+    def facts_at(self, kind: type[F], finding: Finding) -> list[F]:
+        return [
+            fact for fact in self.inventory.all(kind) if (span := span_of(fact)) and span.start == finding.span.start
+        ]
+
+    def resolved(self, address: str, ref: str) -> Resolution:
+        found = self.inventory.resolution(address, ref)
+        if found is None:
+            raise CannotFixError("It needs a look-up: add `--online`.")
+        if not found.value:
+            raise CannotFixError(found.problem)
+        return found

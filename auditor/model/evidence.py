@@ -1,0 +1,40 @@
+"""What is known from outside the repository. It enters before the checks, and can be saved and replayed."""
+
+from dataclasses import dataclass
+
+from auditor.model.facts import Fact
+
+
+@dataclass(frozen=True, slots=True)
+class Resolution(Fact):
+    """What a moving name stood for when it was looked up."""
+
+    address: str
+    """An image's name, or a git repository's URL."""
+    ref: str
+    value: str = ""
+    """The digest or the commit."""
+    label: str = ""
+    """The most specific version tag of that commit."""
+    problem: str = ""
+    """Why there is no value, or what is odd about it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vulnerability(Fact):
+    ecosystem: str
+    package: str
+    version: str
+    """Empty where the version in use is not known, and so the newest is assumed."""
+    advisory: str
+    fixed: str
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance(Fact):
+    """Where some evidence came from."""
+
+    subject: str
+    """`references`, `vulnerabilities` or `machines`."""
+    text: str
+    """A sentence."""

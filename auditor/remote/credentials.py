@@ -1,0 +1,68 @@
+"""The user's registry logins, found as Docker and Podman find them. Each is given to its own host alone."""
+
+import base64
+import json
+import os
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+HUB = "docker.io"
+IDENTITY_TOKEN = "<token>"
+
+_HUB_KEY = "https://index.docker.io/v1/"
+
+
+class Login(NamedTuple):
+    user: str
+    secret: str
+
+    def __repr__(self) -> str:
+        return "Login(...)"
+
+    @property
+    def basic(self) -> str:
+        return "Basic " + base64.b64encode(f"{self.user}:{self.secret}".encode()).decode()
+
+
+def login_for(registry: str) -> Login | None:
+    runtime = os.environ.get("XDG_RUNTIME_DIR")
+    files = [
+        os.environ.get("REGISTRY_AUTH_FILE"),
+        Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker") / "config.json",
+        runtime and Path(runtime, "containers/auth.json"),
+    ]
+    for file in filter(None, files):
+        # With settings that cannot be read, a public image can still be looked up.
+        with suppress(OSError, ValueError, AttributeError, TypeError, subprocess.SubprocessError):
+            if login := _from_settings(json.loads(Path(file).read_bytes()), registry):
+                return login
+    return None
+
+
+def _from_settings(settings: Any, registry: str) -> Login | None:
+    server = _HUB_KEY if registry == HUB else registry
+    helpers = settings.get("credHelpers", {})
+    helper = helpers.get(registry) or helpers.get(server) or settings.get("credsStore")
+    if helper and (login := _from_helper(helper, server)):
+        return login
+    for key, entry in settings.get("auths", {}).items():
+        if key == server or re.sub(r"^https?://|/.*", "", key) == registry:
+            if entry.get("identitytoken"):
+                return Login(IDENTITY_TOKEN, entry["identitytoken"])
+            user, _, secret = base64.b64decode(entry.get("auth", "")).decode().partition(":")
+            return Login(user, secret) if secret else None
+    return None
+
+
+def _from_helper(helper: str, server: str) -> Login | None:
+    program = shutil.which(f"docker-credential-{helper}")
+    # A relative folder on PATH could be the audited repository.
+    if not program or not os.path.isabs(program):
+        return None
+    done = subprocess.run([program, "get"], input=server, capture_output=True, text=True, timeout=30, check=False)
+    found = json.loads(done.stdout) if done.returncode == 0 else {}
+    return Login(found.get("Username", ""), found["Secret"]) if found.get("Secret") else None

@@ -1,0 +1,81 @@
+"""Decides what to ask about a repository, and turns the answers into facts."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.model.errors import UsageError
+from auditor.model.evidence import Provenance
+from auditor.model.facts import Fact, NotChecked
+from auditor.model.installs import SourceUse
+from auditor.model.inventory import Inventory
+from auditor.model.packages import LooseImport, Project
+from auditor.model.prose import code
+from auditor.model.references import ActionUse, ImageUse, Origin
+from auditor.model.spans import Span
+from auditor.remote.advisories import OSV_NAMES, Wanted, read_archives, vulnerabilities
+from auditor.remote.evidence import Evidence, read_evidence
+from auditor.repository.writing import write_file
+
+
+@dataclass(frozen=True)
+class Sources:
+    online: bool = False
+    advisories: Path | None = None
+    replay: Path | None = None
+    save: Path | None = None
+    uses_cache: bool = True
+
+
+def gather(sources: Sources, inventory: Inventory) -> Iterator[Fact]:
+    wanted = {(each.ecosystem, each.package, each.version) for each in inventory.all(LooseImport) if each.manifest}
+    wanted = {each for each in wanted if each[0] in OSV_NAMES}
+    evidence = read_evidence(sources.replay) if sources.replay else Evidence()
+    origin = f"replayed from saved evidence, as observed at {code(evidence.observed_at)}"
+    if sources.advisories:
+        records, covered = read_archives(sources.advisories, wanted)
+        evidence.add_advisories(records, (each for each in wanted if each[0] in covered))
+    if sources.online:
+        yield from _look_up(sources, inventory, evidence, set() if sources.advisories else wanted)
+        origin = "looked up online"
+    if sources.save:
+        write_file(sources.save, evidence.as_text().encode())
+    if sources.online or sources.replay:
+        yield Provenance("references", f"Digests and commits were {origin}.")
+    origin = "read from OSV archives" if sources.advisories else origin
+    yield Provenance("vulnerabilities", f"Advisories about undeclared packages were {origin}.")
+    yield from evidence.resolutions
+    yield from (
+        NotChecked(Span("."), "No advisory data covers this package.", code(each[1]))
+        for each in wanted - evidence.packages
+    )
+    try:
+        yield from list(vulnerabilities(evidence.advisories, sorted(wanted & evidence.packages)))
+    except (LookupError, TypeError, AttributeError) as error:
+        raise UsageError("An advisory does not follow the OSV format.") from error
+
+
+def _look_up(sources: Sources, inventory: Inventory, evidence: Evidence, wanted: set[Wanted]) -> Iterator[Fact]:
+    from auditor.remote.lookups import Lookups
+    from auditor.remote.web import RemoteError
+
+    pulled = (use.image for use in inventory.all(ImageUse) if use.origin is Origin.PULLED and use.image.pin.floats)
+    with closing(Lookups(uses_cache=sources.uses_cache)) as lookups:
+        evidence.resolutions = lookups.resolve(
+            {(image.name, image.tag or "latest") for image in pulled}, set(_moving_refs(inventory))
+        )
+        try:
+            evidence.add_advisories(lookups.advisories(sorted(wanted)), wanted)
+        except RemoteError as error:
+            yield NotChecked(Span("."), f"OSV could not be asked. {error}")
+        evidence.observed_at = lookups.observed_at
+
+
+def _moving_refs(inventory: Inventory) -> Iterator[tuple[str, str]]:
+    yield from ((use.address, use.ref) for use in inventory.all(ActionUse) if use.pin.floats and use.address)
+    yield from ((use.address, use.ref) for use in inventory.all(SourceUse) if use.pin.floats and use.address)
+    for manifest in (each for project in inventory.all(Project) for each in project.manifests):
+        yield from (
+            each.git for each in manifest.dependencies if each.git and each.pin.floats and not manifest.fixes(each)
+        )

@@ -1,0 +1,106 @@
+"""Runs the look-ups: at the same time, once each, and from a cache while that is fresh."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote
+
+from tqdm import tqdm
+
+from auditor.model.errors import UsageError
+from auditor.model.evidence import Resolution
+from auditor.model.groups import grouped
+from auditor.remote import advisories, refs, registry
+from auditor.remote.advisories import Record, Wanted
+from auditor.remote.web import RemoteError, Web, json_object
+from auditor.repository.writing import write_file
+
+T = TypeVar("T")
+
+_WORKERS = 8
+_FRESH_SECONDS = 15 * 60
+
+
+class Lookups:
+    def __init__(self, *, uses_cache: bool) -> None:
+        self._web = Web()
+        self._cache = (
+            Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "repro-audit") if uses_cache else None
+        )
+        self._oldest = time.time()
+
+    def close(self) -> None:
+        self._web.close()
+
+    @property
+    def observed_at(self) -> str:
+        """When the oldest answer was given."""
+        return datetime.fromtimestamp(self._oldest, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    def resolve(self, images: Collection[tuple[str, str]], sources: Collection[tuple[str, str]]) -> list[Resolution]:
+        tasks = [partial(self._image, *each) for each in sorted(images)]
+        tasks += [
+            partial(self._source, url, [ref for _, ref in same])
+            for url, same in grouped(sorted(sources), lambda each: each[0]).items()
+        ]
+        return [each for found in _in_parallel(tasks, "Resolving") for each in found]
+
+    def _image(self, name: str, tag: str) -> list[Resolution]:
+        try:
+            digest = self._cached((*registry.locate(name), tag), partial(registry.digest_of, self._web, name, tag))
+        except RemoteError as error:
+            return [Resolution(name, tag, problem=str(error))]
+        return [Resolution(name, tag, digest)]
+
+    def _source(self, url: str, wanted: list[str]) -> list[Resolution]:
+        try:
+            whole = refs.with_server(url)
+            listed = self._cached((refs.real_url(whole),), partial(refs.list_refs, whole))
+        except RemoteError as error:
+            return [Resolution(url, ref, problem=str(error)) for ref in wanted]
+        return [refs.resolve_ref(listed, url, ref) for ref in wanted]
+
+    def advisories(self, wanted: Iterable[Wanted]) -> list[Record]:
+        try:
+            listed = advisories.list_advisories(self._web, wanted)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise RemoteError("Its answer has an unknown form.") from error
+        return _in_parallel([partial(self._advisory, *each) for each in sorted(listed.items())], "Advisories")
+
+    def _advisory(self, name: str, modified: str) -> Record:
+        url = f"{advisories.api_url()}/v1/vulns/{quote(name, safe='')}"
+        return self._cached((url, modified), lambda: json_object(self._web.request("GET", url)), is_immutable=True)
+
+    def _cached(self, key: tuple[str, ...], fetch: Callable[[], T], *, is_immutable: bool = False) -> T:
+        if self._cache is None:
+            return fetch()
+        file = self._cache / (hashlib.sha256(json.dumps(key).encode()).hexdigest() + ".json")
+        with suppress(OSError, ValueError):
+            if (saved := file.stat().st_mtime) > time.time() - _FRESH_SECONDS or is_immutable:
+                value: T = json.loads(file.read_bytes())
+                self._oldest = self._oldest if is_immutable else min(self._oldest, saved)
+                return value
+        value = fetch()
+        with suppress(OSError, UsageError):
+            self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_file(file, json.dumps(value).encode())
+        return value
+
+
+def _in_parallel(tasks: Iterable[Callable[[], T]], title: str) -> list[T]:
+    pool = ThreadPoolExecutor(_WORKERS)
+    try:
+        futures = [pool.submit(task) for task in tasks]
+        for _ in tqdm(as_completed(futures), title, len(futures), leave=False, disable=None):
+            pass
+        return [future.result() for future in futures]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

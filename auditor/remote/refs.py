@@ -1,0 +1,104 @@
+"""A git ref to its commit, through `git ls-remote`."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping
+
+from auditor.model.evidence import Resolution
+from auditor.remote import web
+from auditor.remote.web import RemoteError
+from auditor.repository.git import git_environment
+
+_URL = re.compile(r"(https?)://([A-Za-z0-9][\w.-]*)(?::\d+)?(?:/[\w.~%+-]+)+/?")
+_VERSION = re.compile(r"v?\d+(?:\.\d+)*")
+COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+def list_refs(url: str) -> dict[str, str]:
+    """Each ref's commit by its whole name."""
+    match = _URL.fullmatch(url)
+    if match is None or (match[1] == "http" and not web.is_loopback(match[2])):
+        raise RemoteError("Only a plain https address is looked up.")
+    web.addresses_of(match[2])
+    # Only GitHub, which redirects for a renamed repository, is trusted to choose another address.
+    settings = [
+        "-c",
+        "http.extraHeader=",
+        "-c",
+        f"http.followRedirects={'initial' if match[2] == 'github.com' else 'false'}",
+    ]
+    rows = (
+        line.partition("\t")
+        for line in _git(*settings, "ls-remote", "--", url, "HEAD", "refs/tags/*", "refs/heads/*").split("\n")
+    )
+    listed = {name: commit for commit, _, name in rows if COMMIT.fullmatch(commit)}
+    # An annotated tag's own line names the tag. Its commit is on the line that ends in ^{}.
+    return {name: listed.get(name + "^{}", commit) for name, commit in listed.items() if not name.endswith("^{}")}
+
+
+def with_server(url: str) -> str:
+    """A GitLab include names a project on its own server, which only the user can name."""
+    server = os.environ.get("CI_SERVER_URL", "")
+    if url.startswith("${CI_SERVER_URL}") and not server:
+        raise RemoteError("Set `CI_SERVER_URL` to the address of your GitLab server.")
+    return url.replace("${CI_SERVER_URL}", server.rstrip("/"))
+
+
+def real_url(url: str) -> str:
+    """After the user's `insteadOf` rules."""
+    return _git("ls-remote", "--get-url", "--", url).strip() if _URL.fullmatch(url) else url
+
+
+def _git(*arguments: str) -> str:
+    """Runs in an empty folder, so that no repository's own settings apply."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = git_environment() | {
+            "GIT_CEILING_DIRECTORIES": os.path.dirname(folder),
+            "GCM_INTERACTIVE": "never",
+        }
+        try:
+            process = subprocess.Popen(
+                ["git", *arguments],
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise RemoteError("git is not installed.") from error
+        with process:
+            try:
+                output = process.communicate(timeout=3 * web.TIMEOUT_SECONDS)[0]
+            except subprocess.TimeoutExpired as error:
+                os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+                raise RemoteError("Its host did not answer in time.") from error
+    if process.returncode:
+        raise RemoteError("git could not list the repository. It may be private, moved or out of reach.")
+    return os.fsdecode(output)
+
+
+def resolve_ref(refs: Mapping[str, str], url: str, ref: str) -> Resolution:
+    tag, branch = refs.get(f"refs/tags/{ref}"), refs.get(f"refs/heads/{ref}")
+    tips = {commit for commit in refs.values() if len(ref) >= 7 and commit.startswith(ref)}
+    commit = tag or branch or refs.get(ref or "HEAD") or (tips.pop() if len(tips) == 1 else "")
+    if not commit:
+        return Resolution(url, ref, problem="The repository has no such tag or branch.")
+    tags = [
+        name.removeprefix("refs/tags/") for name, tip in refs.items() if tip == commit and name.startswith("refs/tags/")
+    ]
+    versions = [name for name in tags if _VERSION.fullmatch(name)]
+    closer = [name for name in versions if (name + ".").startswith(ref + ".")] or ([] if tag else versions)
+    label = max(
+        closer,
+        key=lambda name: (name.count("."), [int(part) for part in re.findall(r"\d+", name)]),
+        default=ref or "HEAD",
+    )
+    is_ambiguous = tag and branch and tag != branch
+    return Resolution(
+        url, ref, commit, label, "A branch has the same name. The tag was taken, as git takes it." * bool(is_ambiguous)
+    )

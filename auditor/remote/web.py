@@ -1,0 +1,145 @@
+"""HTTP to hosts that an untrusted repository chooses."""
+
+import ipaddress
+import socket
+import time
+from collections.abc import Mapping
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import httpx
+
+from auditor import __version__
+
+TIMEOUT_SECONDS = 15.0
+
+_MAX_REDIRECTS = 5
+_MAX_ATTEMPTS = 4
+_LONGEST_WAIT = 20.0
+_MAX_BYTES = 32 * 1024 * 1024
+# Cloud metadata services that are not in a link-local range.
+_METADATA = frozenset(map(ipaddress.ip_address, ("100.100.100.200", "fd00:ec2::254")))
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+
+class RemoteError(Exception):
+    """One look-up failed. The message is a sentence."""
+
+
+def addresses_of(host: str) -> list[Address]:
+    """Empty if this machine cannot resolve the name, which a proxy still may."""
+    try:
+        found = [
+            ipaddress.ip_address(str(each[4][0]).partition("%")[0])
+            for each in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        ]
+    except (OSError, UnicodeError):
+        return []
+    found = [getattr(each, "ipv4_mapped", None) or each for each in found]
+    if any(each.is_link_local or each.is_multicast or each.is_unspecified or each in _METADATA for each in found):
+        raise RemoteError("Its host is a link-local or reserved address, which is never contacted.")
+    return found
+
+
+def is_loopback(host: str) -> bool:
+    found = addresses_of(host)
+    return bool(found) and all(each.is_loopback for each in found)
+
+
+def is_internal(host: str) -> bool:
+    return any(not each.is_global for each in addresses_of(host))
+
+
+class Web:
+    def __init__(self) -> None:
+        headers = {"User-Agent": f"repro-audit/{__version__}"}
+        # A connection is made to a checked address, so one that is kept could serve another name at that address.
+        self._client = httpx.Client(
+            timeout=TIMEOUT_SECONDS, headers=headers, limits=httpx.Limits(max_keepalive_connections=0)
+        )
+        self._unreachable: dict[str, str] = {}
+
+    def close(self) -> None:
+        self._client.close()
+
+    def request(
+        self, method: str, url: str, headers: Mapping[str, str] | None = None, *, origin: str = "", **content: Any
+    ) -> httpx.Response:
+        """`origin` is the host that sent us to this one."""
+        try:
+            target, sent = httpx.URL(url), dict(headers or {})
+            origin = origin or target.host
+            for _ in range(_MAX_REDIRECTS + 1):
+                if target.host != origin and is_internal(target.host) and not is_internal(origin):
+                    raise RemoteError("It points to an address inside this network.")
+                response = self._patiently(method, target, sent, content)
+                if not response.has_redirect_location:
+                    return response
+                previous, target = target, target.join(response.headers["location"])
+                if (target.scheme, target.netloc) != (previous.scheme, previous.netloc):
+                    sent.pop("Authorization", None)
+                    content.pop("data", None)
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise RemoteError("It gave an address that is not valid.") from error
+        raise RemoteError("It redirects too often.")
+
+    def _patiently(
+        self, method: str, url: httpx.URL, headers: dict[str, str], content: dict[str, Any]
+    ) -> httpx.Response:
+        for attempt in range(_MAX_ATTEMPTS):
+            response = self._once(method, url, headers, content)
+            asked = response.headers.get("retry-after", "")
+            wait = float(asked) if asked.isdecimal() else 0.5 * 2**attempt
+            if response.status_code not in (429, 502, 503) or wait > _LONGEST_WAIT or attempt == _MAX_ATTEMPTS - 1:
+                break
+            time.sleep(wait)
+        return response
+
+    def _once(self, method: str, url: httpx.URL, headers: dict[str, str], content: dict[str, Any]) -> httpx.Response:
+        found, place = addresses_of(url.host), url.netloc.decode()
+        if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.host)):
+            raise RemoteError("It asked for a connection that is not encrypted.")
+        if place in self._unreachable:
+            raise RemoteError(self._unreachable[place])
+        # Connecting to the very addresses that were checked leaves a name no chance to change in between.
+        is_proxied = url.scheme in getproxies() and not proxy_bypass(url.host)
+        for target in (
+            [url]
+            if is_proxied
+            else [
+                url.copy_with(host=str(each), userinfo=b"") for each in sorted(found, key=lambda each: each.version)[:3]
+            ]
+        ):
+            try:
+                with self._client.stream(
+                    method, target, headers=headers | {"Host": place}, extensions={"sni_hostname": url.host}, **content
+                ) as response:
+                    return _whole(response)
+            except httpx.TimeoutException as error:
+                self._unreachable[place] = "Its host did not answer in time."
+                raise RemoteError(self._unreachable[place]) from error
+            except httpx.HTTPError:
+                continue
+        raise RemoteError("Its host could not be reached.")
+
+
+def _whole(response: httpx.Response) -> httpx.Response:
+    """The response with its body, unless that is endless or comes a drop at a time."""
+    deadline, body = time.monotonic() + 4 * TIMEOUT_SECONDS, bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > _MAX_BYTES or time.monotonic() > deadline:
+            raise RemoteError("Its answer is too large or too slow.")
+    headers = [(name, value) for name, value in response.headers.multi_items() if name != "content-encoding"]
+    return httpx.Response(response.status_code, headers=headers, content=bytes(body))
+
+
+def json_object(response: httpx.Response) -> dict[str, Any]:
+    try:
+        document = response.json()
+    except (ValueError, RecursionError):
+        document = None
+    if response.status_code != 200 or not isinstance(document, dict):
+        raise RemoteError(f"It answered with status {response.status_code} and no usable content.")
+    return document
