@@ -16,6 +16,7 @@ from auditor.model.evidence import Provenance
 from auditor.model.facts import Fact, NotChecked, Unreadable
 from auditor.model.findings import Comparison, Finding, Report, Status
 from auditor.model.inventory import Inventory
+from auditor.model.machines import MachineTable
 from auditor.model.needs import SetupRoute
 from auditor.model.prose import code
 from auditor.model.settings import Settings
@@ -62,6 +63,7 @@ class Audit:
     report: Report
     repository: Repository
     inventory: Inventory
+    evidence: Sequence[Fact] = ()
 
 
 def open_disk(root: Path) -> Disk:
@@ -77,6 +79,13 @@ def _refuse_no_folder(root: Path) -> None:
     if not os.path.isdir(root):
         cause = "is not a folder. Give the folder of the repository" if os.path.exists(root) else "does not exist"
         raise UsageError(f"{code(str(root))} {cause}.")
+
+
+def survey(request: Request) -> tuple[Repository, Inventory]:
+    """The inventory alone, with no check run."""
+    disk = open_disk(request.root)
+    repository = _Auditor(request, disk).open(disk, EVERYTHING)
+    return repository, pipeline.take_inventory(repository)
 
 
 def audit_store(request: Request, store: Store) -> Audit:
@@ -117,10 +126,10 @@ class _Auditor:
         request = self._request
         earlier = partial(self._entries_in, bases or [], focus)
         with meanwhile(earlier, is_worthwhile=bool(bases)) as earlier_entries:
-            repository = self._open(self._store, focus)
+            repository = self.open(self._store, focus)
             inventory = pipeline.take_inventory(repository)
-            if request.gather:
-                inventory = replace(inventory, facts=(*inventory.facts, *request.gather(repository, inventory)))
+            evidence = request.gather(repository, inventory) if request.gather else ()
+            inventory = inventory.including(evidence)
             report = judged(inventory, self._rules_off, self._today)
             findings, comparison = self._compare(repository, report.findings, bases, earlier_entries())
         gate = request.fail_on or self._settings.fail_on or request.default_gate
@@ -129,14 +138,14 @@ class _Auditor:
         )
         if not request.only_blocking:
             report = _described(report, repository, inventory, request.with_history)
-        return Audit(report, repository, inventory)
+        return Audit(report, repository, inventory, evidence)
 
-    def _open(self, store: Store, focus: Focus) -> Repository:
+    def open(self, store: Store, focus: Focus) -> Repository:
         output = name_within(self._request.output, store.root) if self._request.output else ""
         return pipeline.open_repository(store, self._settings, focus, hidden=output)
 
     def _entries_in(self, bases: list[Tree], focus: Focus) -> list[Entry]:
-        inventories = (pipeline.take_inventory(self._open(base, focus)) for base in bases)
+        inventories = (pipeline.take_inventory(self.open(base, focus)) for base in bases)
         return baseline.union(
             baseline.entries_of(judged(each, self._rules_off, self._today).findings) for each in inventories
         )
@@ -204,6 +213,7 @@ def _described(report: Report, repository: Repository, inventory: Inventory, wit
         setup=tuple(inventory.all(SetupRoute)),
         history=tuple(pipeline.histories(repository, inventory)) if with_history else None,
         provenance=tuple(inventory.all(Provenance)),
+        machines=next(iter(inventory.all(MachineTable)), None),
         input_digest="sha256:" + digest.hexdigest(),
         prefix=repository.listing.prefix,
         templates=_templates(repository, repository.settings),

@@ -13,6 +13,7 @@ from auditor.checks import (
     installs,
     jobs,
     locks,
+    machines,
     references,
     runtimes,
     services,
@@ -36,6 +37,7 @@ from auditor.linking.images import link_images, own_names
 from auditor.linking.instructions import read_instructions
 from auditor.linking.inventory import assemble
 from auditor.linking.machines import named_variables, runtime_images
+from auditor.linking.sboms import read_sboms
 from auditor.linking.scripts import commands_of, manual_image_commands, unused_scripts
 from auditor.model import paths
 from auditor.model.commands import Command, Instructions, Script
@@ -75,6 +77,9 @@ _INTERPRETERS = {tool: interpret for each in ECOSYSTEMS for tool, interpret in e
 _CHECKS: tuple[Check, ...] = (
     declarations.unreadable_file,
     declarations.missing_manifest,
+    machines.integrity_mismatch,
+    machines.environment_drift,
+    machines.implicit_install,
     references.unpinned_action,
     references.floating_image,
     locks.missing_lockfile,
@@ -100,6 +105,7 @@ _CHECKS: tuple[Check, ...] = (
     installs.unpinned_system_package,
     jobs.floating_runner,
     agreement.missing_hashes,
+    supply_chain.unusable_sbom,
     supply_chain.missing_provenance,
     supply_chain.missing_secret_scan,
     agreement.floating_range,
@@ -172,6 +178,7 @@ def take_inventory(repository: Repository) -> Inventory:
         *link_images(repository, found, [fact for fact in by_hand if isinstance(fact, ImageBuild)]),
         *trace_downloads(commands),
         *lock_registries(repository, read.all(Project)),
+        *read_sboms(repository, read.all(Project), {each.name: each.purl_type for each in ECOSYSTEMS}),
         *runtime_images(found),
         *named_variables(repository, found),
         *read_instructions(found.all(Instructions), installs_of, own_names(repository, found)),

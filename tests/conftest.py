@@ -16,7 +16,11 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True, scope="session")
 def _plain_environment():
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("GITHUB_", "INPUT_", "GIT_DIR", "GIT_INDEX"))]:
+        for name in [
+            name
+            for name in os.environ
+            if name.startswith(("GITHUB_", "INPUT_", "GIT_DIR", "GIT_INDEX", "VIRTUAL_ENV", "CONDA_PREFIX"))
+        ]:
             patch.delenv(name)
         patch.setenv("REPRO_AUDIT_DEBUG", "1")
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

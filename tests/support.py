@@ -111,3 +111,11 @@ def code_blocks(markdown):
     """The files of a manual's example: each is a name in backticks and then a fenced block."""
     blocks = re.findall(r"^`([^`\n]+)`\n\n(`{3,})\w*\n(.*?)^\2$", markdown, re.MULTILINE | re.DOTALL)
     return {name: text.encode() for name, _, text in blocks}
+
+
+def closed(schema):
+    """The schema with no room for a field that it does not describe."""
+    if not isinstance(schema, dict):
+        return schema
+    strict = {"additionalProperties": False} if "properties" in schema else {}
+    return strict | {key: closed(value) for key, value in schema.items()}

@@ -12,16 +12,16 @@ def test_each_check_has_a_page_and_each_page_a_check():
 
 
 @pytest.mark.parametrize("rule", CHECKS)
-def test_the_bad_example_fires_and_the_good_files_close_it(rule, tmp_path):
+def test_the_bad_example_fires_and_the_good_files_close_it(rule, tmp_path, monkeypatch):
     _, bad, good = re.split(r"^## (?:Bad|Good)$", load_rule(rule).page, flags=re.MULTILINE)
-    assert {each["tier"] for each in findings(write(tmp_path, code_blocks(bad)), rule)} == {
-        load_rule(rule).default.tier
-    }
+    options = "".join(re.findall(r"^With `(.*)`:$", bad, re.MULTILINE)).split()
+    monkeypatch.chdir(write(tmp_path, code_blocks(bad)))
+    assert {each["tier"] for each in findings(tmp_path, rule, *options)} == {load_rule(rule).default.tier}
     write(tmp_path, code_blocks(good))
     # Outside git, to ignore a file is to delete it.
     for name in code_blocks(good).get(".gitignore", b"").decode().split():
         (tmp_path / name).unlink()
-    assert findings(tmp_path, rule) == []
+    assert findings(tmp_path, rule, *options) == []
     assert findings(tmp_path, "unreadable-file") == []
 
 

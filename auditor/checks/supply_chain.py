@@ -1,11 +1,15 @@
 """Where packages come from, and what a release says about itself."""
 
+import shlex
+
 from auditor.checks.contract import Results
+from auditor.model import paths
 from auditor.model.facts import Advice, Site
 from auditor.model.findings import Observation
 from auditor.model.groups import grouped
 from auditor.model.installs import RegistryUse, Trust
 from auditor.model.inventory import Inventory
+from auditor.model.packages import SbomFile
 from auditor.model.pipelines import Duty, Practice
 from auditor.model.prose import code
 from auditor.model.references import ImageBuild, ImageUse, Origin
@@ -60,17 +64,22 @@ def _once(site: Site, component: str, message: str, advice: Advice) -> Observati
 def missing_sbom(inventory: Inventory) -> Results:
     for release in _first_release(inventory, unless=Duty.MAKES_SBOM):
         text = "Generate an SBOM in the job that publishes, and attach it to the release."
-        step = (
-            "docker buildx build --sbom=true"
-            if "image" in release.what
-            else "syft dir:. -o cyclonedx-json=sbom.cdx.json"
-        )
+        step = "docker buildx build --sbom=true" if "image" in release.what else "repro-audit sbom -o sbom.cdx.json"
         yield _once(
             release.site,
             "sbom",
             f"CI publishes {release.what}, and no step generates an SBOM.",
             Advice(text, result=step),
         )
+
+
+def unusable_sbom(inventory: Inventory) -> Results:
+    for sbom in (each for each in inventory.all(SbomFile) if each.gaps):
+        name = paths.basename(sbom.span.path)
+        standard = f" ({code(sbom.standard)})" if sbom.standard else ""
+        command = shlex.join(["repro-audit", "sbom", "-o", sbom.span.path]) if name.endswith(".json") else ""
+        message = f"{code(name)}{standard} cannot be relied on: {'; '.join(sbom.gaps)}."
+        yield Observation(Site(sbom.span), name, message, Advice("Generate it again from the locks.", command))
 
 
 def missing_provenance(inventory: Inventory) -> Results:

@@ -18,6 +18,11 @@ _COMMANDS = {
     "init": "set up the configuration, the baseline, the hook and the workflow",
     "baseline": "record today's findings as known",
     "fix": "close the gaps that an edit can close",
+    "snapshot": "record what this machine really has",
+    "drift": "compare machines with the locks and with each other",
+    "flaky": "measure how often jobs or tests fail and then pass",
+    "sbom": "write a software bill of materials",
+    "sbom diff": "compare two bills of materials",
     "hook": "what the pre-commit hook runs",
     "github-action": "what the GitHub Action runs",
 }
@@ -51,10 +56,10 @@ def start() -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    is_named = bool(arguments) and arguments[0] in _COMMANDS
-    name = arguments.pop(0) if is_named else "audit"
+    words = next((arguments[:size] for size in (2, 1) if " ".join(arguments[:size]) in _COMMANDS), [])
+    is_named, name, arguments = bool(words), " ".join(words) or "audit", arguments[len(words) :]
     # Only the command that runs is imported, which keeps the start quick.
-    command = import_module(f"{__name__}.{name.replace('-', '_')}")
+    command = import_module(f"{__name__}.{name.replace('-', '_').replace(' ', '_')}")
     others = "".join(f"\n  {other:<15}{summary}" for other, summary in _COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog=f"repro-audit {name}" if is_named else "repro-audit",

@@ -11,6 +11,7 @@ from auditor import gate
 from auditor.cli.options import (
     add_evidence_arguments,
     add_gate_argument,
+    add_log_argument,
     add_repository_arguments,
     add_rule_arguments,
     gatherer,
@@ -46,7 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     new.add_argument("--no-baseline", action="store_true", help="use no baseline file")
     new.add_argument("--since", metavar="REF", default="", help="compare with where this branch left a git ref")
     new.add_argument("--staged", action="store_true", help="audit what is staged, and compare with the last commit")
-    add_evidence_arguments(parser)
+    evidence = add_evidence_arguments(parser)
+    evidence.add_argument("--snapshot", metavar="[ROLE=]FILE", action="append", default=[], help="compare a machine")
+    add_log_argument(evidence)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -10,7 +10,14 @@ from difflib import unified_diff
 
 from auditor import gate
 from auditor.cli import options as shared
-from auditor.cli.output import FAILED, PASSED, add_output_arguments, chosen_format, deliver, tell
+from auditor.cli.output import (
+    FAILED,
+    PASSED,
+    add_result_arguments,
+    deliver,
+    tell,
+    wants_json,
+)
 from auditor.fix import locking
 from auditor.fix.plan import PLANNERS, Fixer, Plan
 from auditor.model.errors import UsageError
@@ -23,12 +30,10 @@ from auditor.reports.json import dumped
 from auditor.repository.decoding import saved_form
 from auditor.repository.writing import write_file
 
-_FORMATS = ("text", "json")
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_repository_arguments(parser)
-    add_output_arguments(parser, _FORMATS)
+    add_result_arguments(parser)
     shared.add_rule_arguments(parser)
     parser.add_argument("--diff", action="store_true", help="show the edits, and write nothing")
     parser.add_argument("--runners", action="store_true", help="also replace -latest runners")
@@ -51,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
         for path, data in plan.files.items():
             write_file(fixer.disk.root / path, data)
     ran = _lock(plan, wanted, options)
-    if chosen_format(options, _FORMATS, {".json": "json"}) == "json":
+    if wants_json(options):
         deliver(dumped(_document(plan, diff, ran)), options.output)
     elif options.diff:
         deliver(diff, options.output)

@@ -8,17 +8,19 @@ from importlib import metadata
 from pathlib import Path
 
 from auditor import gate
-from auditor.cli.output import PASSED, add_output_arguments, chosen_format, deliver
+from auditor.cli.output import (
+    PASSED,
+    add_result_arguments,
+    deliver_result,
+)
 from auditor.model.errors import UsageError
 from auditor.model.prose import code
 from auditor.policy import baseline
-from auditor.reports.json import dumped
 from auditor.reports.templating import render
 from auditor.repository import configuration
 from auditor.repository.documents import name_within, read_own
 from auditor.repository.writing import write_file
 
-_FORMATS = ("text", "json")
 _HOOKS = ".pre-commit-config.yaml"
 _WORKFLOW = ".github/workflows/repro-audit.yml"
 _SOURCE = re.compile(r"([\w.-]+/[\w.-]+?)(?:\.git)?@([0-9a-f]{40})")
@@ -29,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--source", metavar="OWNER/REPO@COMMIT", help="where GitHub has this tool; default: where pip got it"
     )
-    add_output_arguments(parser, _FORMATS)
+    add_result_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -60,9 +62,7 @@ def run(options: argparse.Namespace) -> int:
     elif _WORKFLOW in created and not source:
         steps.append("Set the repository variable REPRO_AUDIT_SOURCE to where pip can install this tool from.")
     lines = [*(f"Created {name}" for name in created), *(f"Kept {name}" for name in kept), *steps]
-    is_json = chosen_format(options, _FORMATS, {".json": "json"}) == "json"
-    document = {"schema_version": 1, "created": created, "kept": kept, "next_steps": steps}
-    deliver(dumped(document) if is_json else "".join(line + "\n" for line in lines), options.output)
+    deliver_result(options, lines, {"created": created, "kept": kept, "next_steps": steps})
     return PASSED
 
 

@@ -5,8 +5,11 @@ from pathlib import Path
 
 from auditor.gate import Gather, Request
 from auditor.model.errors import UsageError
+from auditor.model.facts import Fact
+from auditor.model.inventory import Inventory
 from auditor.model.tiers import GATES
 from auditor.policy.rules import known_rule
+from auditor.repository.files import Repository
 
 
 def add_repository_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,12 +45,42 @@ def add_evidence_arguments(parser: argparse.ArgumentParser) -> argparse._Argumen
     return group
 
 
+def add_log_argument(group: argparse._ArgumentGroup) -> None:
+    group.add_argument("--ci-log", type=Path, metavar="FILE", action="append", default=[], help="read a job's log")
+
+
+def add_inspection_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--python", type=Path, metavar="PATH", help="an environment or its Python; default: .venv, or the active one"
+    )
+    parser.add_argument(
+        "--archives", type=Path, metavar="DIR", help="wheels and tarballs to compare installed files with"
+    )
+
+
 def gatherer(options: argparse.Namespace) -> Gather | None:
     if options.save_evidence and not options.online:
         raise UsageError("`--save-evidence` needs `--online`.")
-    if not (options.online or options.evidence or options.advisories):
-        return None
-    from auditor.remote.gathering import Sources, gather
+    given = vars(options).get
+    has_machines = any(map(given, ("snapshot", "ci_log", "here")))
+    has_lookups = options.online or options.evidence or options.advisories
 
-    sources = Sources(options.online, options.advisories, options.evidence, options.save_evidence, not options.no_cache)
-    return lambda repository, inventory: list(gather(sources, inventory))
+    def gather(repository: Repository, inventory: Inventory) -> list[Fact]:
+        facts: list[Fact] = []
+        if has_machines:
+            from auditor.live import gathering as live
+
+            machines = live.Machines(
+                options.snapshot, options.ci_log, given("here", False), given("python"), given("archives")
+            )
+            facts += live.gather(machines, repository, inventory)
+        if has_lookups:
+            from auditor.remote import gathering as remote
+
+            sources = remote.Sources(
+                options.online, options.advisories, options.evidence, options.save_evidence, not options.no_cache
+            )
+            facts += remote.gather(sources, inventory.including(facts))
+        return facts
+
+    return gather if has_machines or has_lookups else None

@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from auditor.model.prose import code, shown
@@ -13,6 +13,7 @@ from auditor.repository.writing import write_file
 
 PASSED, FAILED, COULD_NOT_RUN = 0, 1, 2
 
+_RESULT_FORMATS = ("text", "json")
 _COLOURS = {"CRITICAL": "1;31", "FAIL": "1;31", "HIGH": "1;33", "MEDIUM": "1;36", "PASS": "1;32", "NOT CHECKED": "1"}
 _COLOURED = re.compile(rf"(?:^|(?<=^Gate: ))(?:{'|'.join(_COLOURS)})\b", re.MULTILINE)
 
@@ -26,6 +27,22 @@ def add_output_arguments(parser: argparse.ArgumentParser, formats: Collection[st
 def chosen_format(options: argparse.Namespace, formats: Collection[str], by_ending: Mapping[str, str]) -> str:
     implied = by_ending.get(options.output.suffix.lower()) if options.output else None
     return str(options.format or implied or next(iter(formats)))
+
+
+def add_result_arguments(parser: argparse.ArgumentParser) -> None:
+    add_output_arguments(parser, _RESULT_FORMATS)
+
+
+def wants_json(options: argparse.Namespace) -> bool:
+    return chosen_format(options, _RESULT_FORMATS, {".json": "json"}) == "json"
+
+
+def deliver_result(options: argparse.Namespace, lines: Iterable[str], document: Mapping[str, object]) -> None:
+    """For a command whose result is either plain lines or JSON."""
+    from auditor.reports.json import dumped
+
+    text = dumped({"schema_version": 1, **document}) if wants_json(options) else "".join(line + "\n" for line in lines)
+    deliver(text, options.output)
 
 
 def deliver(text: str, output: Path | None, *, coloured: bool = False) -> None:

@@ -41,7 +41,11 @@ def is_judged(repository: Repository, path: str) -> bool:
 
 
 def variable(name: str, span: Span, *, is_required: bool) -> Iterator[Need]:
-    if name not in _words("platform_variables.txt") and not _FROM_THE_PLATFORM.fullmatch(name):
+    if (
+        not name.endswith("_")
+        and name not in _words("platform_variables.txt")
+        and not _FROM_THE_PLATFORM.fullmatch(name)
+    ):
         yield Need(Resource.VARIABLE, name, span, is_required)
 
 
@@ -60,7 +64,8 @@ def model(repository: Repository, name: str, call: str, arguments: str, span: Sp
         pin = Pin.UNKNOWN if "**" in arguments else Pin.NONE
         if revision and revision[1].strip() not in ("None", "null"):
             pin = Pin.COMMIT if _COMMIT.match(revision[1]) else Pin.TAG if revision[1][0] in "\"'" else Pin.UNKNOWN
-        yield Need(Resource.MODEL, name, span, by=call, pin=pin)
+        written = revision[1].strip("\"' ") if revision and pin in (Pin.COMMIT, Pin.TAG) else ""
+        yield Need(Resource.MODEL, name, span, by=call, pin=pin, revision=written)
 
 
 def native_needs(project: Project, table: Mapping[str, str]) -> Iterator[Need]:

@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from auditor.ecosystems.surroundings import Surroundings
 from auditor.model.commands import Command
 from auditor.model.edits import Edit
 from auditor.model.facts import Fact
 from auditor.model.packages import LooseImport
+from auditor.model.resolved import Locked
 from auditor.model.spans import Source
 from auditor.repository.files import Repository
+
+if TYPE_CHECKING:
+    from auditor.ecosystems.probing import Live
 
 Interpreter = Callable[[Surroundings, Command], Iterable[Fact]]
 
@@ -27,3 +32,10 @@ class Ecosystem:
     """The names to look for in history."""
     declare: Callable[[Source, LooseImport], Edit] | None = None
     """The edit that adds a package to a manifest."""
+    purl_type: str = ""
+    resolve: Callable[[Source], Iterable[Locked]] = lambda source: ()
+    """Reads one of its locks in full."""
+    lock_selects: bool = True
+    """False where the manifest names every version, and the lock only vouches for these and others."""
+    live: "Callable[[], Live] | None" = None
+    """Imports what it knows about installations, which an audit does not need."""

@@ -35,6 +35,6 @@ class Provenance(Fact):
     """Where some evidence came from."""
 
     subject: str
-    """`references`, `vulnerabilities` or `machines`."""
+    """`references`, `vulnerabilities`, `machines` or `logs`."""
     text: str
     """A sentence."""

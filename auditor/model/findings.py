@@ -8,6 +8,7 @@ from typing import NamedTuple
 from auditor.model.evidence import Provenance
 from auditor.model.facts import Advice, NotChecked, Pin, Site
 from auditor.model.history import LockHistory
+from auditor.model.machines import MachineTable
 from auditor.model.needs import SetupRoute
 from auditor.model.scope import Scope
 from auditor.model.settings import Waiver
@@ -58,6 +59,8 @@ class Observation:
     related: tuple[Span, ...] = ()
     everywhere: bool = False
     """It affects every environment that installs the project."""
+    environments: tuple[Scope, ...] = ()
+    """Where it was seen, for a gap of real machines."""
 
 
 class Status(StrEnum):
@@ -145,6 +148,7 @@ class Report:
     comparison: Comparison | None = None
     idle_waivers: tuple[IdleWaiver, ...] = ()
     provenance: tuple[Provenance, ...] = ()
+    machines: MachineTable | None = None
     input_digest: str = ""
     prefix: str = ""
     """The audited folder's path in its git repository, which a forge needs in order to find a file."""

@@ -1,6 +1,6 @@
 """Everything that is known about a repository once its facts are linked."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar, cast
@@ -26,6 +26,9 @@ class Inventory:
     @cached_property
     def _by_kind(self) -> dict[type[Fact], list[Fact]]:
         return grouped(self.facts, type)
+
+    def including(self, facts: Sequence[Fact]) -> "Inventory":
+        return Inventory((*self.facts, *facts), self.placements) if facts else self
 
     def in_use(self, kind: type[F], path: Callable[[F], str]) -> list[F]:
         """Those that the project itself runs with, and not only its examples and templates."""

@@ -27,6 +27,7 @@ class Need(Fact):
     by: str = ""
     """The package or the call that needs it."""
     pin: Pin = Pin.NONE
+    revision: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -184,3 +184,11 @@ class LooseImport(Fact):
     target: str = ""
     """The file in which to declare it."""
     is_for_development: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class SbomFile(Fact):
+    span: Span
+    standard: str
+    gaps: tuple[str, ...]
+    """Clauses on why it cannot be relied on."""

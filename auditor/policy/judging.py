@@ -40,7 +40,9 @@ def judge(rule: Rule, observations: Iterable[Observation], inventory: Inventory)
         placement, identity = inventory.placement(worst.site.owner), _identity(rule, worst)
         occurrences[identity] += 1
         affected = {
-            scope for use in uses for scope in inventory.environments(use.site.owner, everywhere=use.everywhere)
+            scope
+            for use in uses
+            for scope in use.environments or inventory.environments(use.site.owner, everywhere=use.everywhere)
         }
         is_followed = worst.site.owner != span.path
         yield Finding(

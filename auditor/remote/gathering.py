@@ -10,6 +10,7 @@ from auditor.model.evidence import Provenance
 from auditor.model.facts import Fact, NotChecked
 from auditor.model.installs import SourceUse
 from auditor.model.inventory import Inventory
+from auditor.model.machines import Difference, Divergence
 from auditor.model.packages import LooseImport, Project
 from auditor.model.prose import code
 from auditor.model.references import ActionUse, ImageUse, Origin
@@ -30,6 +31,10 @@ class Sources:
 
 def gather(sources: Sources, inventory: Inventory) -> Iterator[Fact]:
     wanted = {(each.ecosystem, each.package, each.version) for each in inventory.all(LooseImport) if each.manifest}
+    undeclared = (
+        each for each in inventory.all(Difference) if each.kind in (Divergence.UNDECLARED, Divergence.IMPLICIT)
+    )
+    wanted |= {(each.ecosystem, each.component, each.found) for each in undeclared}
     wanted = {each for each in wanted if each[0] in OSV_NAMES}
     evidence = read_evidence(sources.replay) if sources.replay else Evidence()
     origin = f"replayed from saved evidence, as observed at {code(evidence.observed_at)}"

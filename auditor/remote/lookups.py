@@ -51,7 +51,7 @@ class Lookups:
             partial(self._source, url, [ref for _, ref in same])
             for url, same in grouped(sorted(sources), lambda each: each[0]).items()
         ]
-        return [each for found in _in_parallel(tasks, "Resolving") for each in found]
+        return [each for found in in_parallel(tasks, "Resolving") for each in found]
 
     def _image(self, name: str, tag: str) -> list[Resolution]:
         try:
@@ -73,7 +73,7 @@ class Lookups:
             listed = advisories.list_advisories(self._web, wanted)
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise RemoteError("Its answer has an unknown form.") from error
-        return _in_parallel([partial(self._advisory, *each) for each in sorted(listed.items())], "Advisories")
+        return in_parallel([partial(self._advisory, *each) for each in sorted(listed.items())], "Advisories")
 
     def _advisory(self, name: str, modified: str) -> Record:
         url = f"{advisories.api_url()}/v1/vulns/{quote(name, safe='')}"
@@ -95,7 +95,7 @@ class Lookups:
         return value
 
 
-def _in_parallel(tasks: Iterable[Callable[[], T]], title: str) -> list[T]:
+def in_parallel(tasks: Iterable[Callable[[], T]], title: str) -> list[T]:
     pool = ThreadPoolExecutor(_WORKERS)
     try:
         futures = [pool.submit(task) for task in tasks]

@@ -40,6 +40,8 @@ def render(report: Report) -> str:
         "evidence": [asdict(each) for each in report.provenance],
         "setup": [{**_place(each.span), "steps": each.steps, "command": each.command} for each in report.setup],
     }
+    if report.machines:
+        document["machines"] = asdict(report.machines)
     if report.history is not None:
         document["history"] = [asdict(each) for each in report.history]
     return dumped(document)

@@ -8,8 +8,8 @@ from auditor.reports.gaps import Fix
 from auditor.reports.templating import render_report
 
 
-def render(report: Report) -> str:
-    return render_report("report.md.j2", report, cell=_cell, step_lines=_step_lines, edits=_edits)
+def render(report: Report, template: str = "report.md.j2") -> str:
+    return render_report(template, report, cell=_cell, step_lines=_step_lines, edits=_edits)
 
 
 def shortened(markdown: str, most_bytes: int) -> str:

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from auditor.reports.formats import FORMATS
 from auditor.reports.markdown import shortened
-from tests.support import DIGEST, ROOT, report, run, workflow, write
+from tests.support import DIGEST, ROOT, closed, report, run, workflow, write
 
 SCHEMA = json.loads((ROOT / "auditor/reports/report.schema.json").read_text())
 SAMPLES = ROOT / "sample_repos"
@@ -16,14 +16,6 @@ SAMPLES = ROOT / "sample_repos"
 
 def html(markdown):
     return MarkdownIt("commonmark", {"html": True}).enable("table").render(markdown)
-
-
-def closed(schema):
-    """The schema with no room for a field that it does not describe."""
-    if not isinstance(schema, dict):
-        return schema
-    strict = {"additionalProperties": False} if "properties" in schema else {}
-    return strict | {key: closed(value) for key, value in schema.items()}
 
 
 @pytest.mark.parametrize(

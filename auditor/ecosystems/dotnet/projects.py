@@ -10,6 +10,7 @@ from auditor.ecosystems.staleness import Comparison
 from auditor.model import paths
 from auditor.model.facts import Fact, Pin
 from auditor.model.packages import Dependency, Locking, Manifest, Project
+from auditor.model.resolved import Link, Locked, hashes_of
 from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.json import parse_json
@@ -89,3 +90,12 @@ def _dependencies(root: Element, shared: list[Element]) -> Iterator[Dependency]:
             pin = Pin.UNKNOWN if "$" in version or not version else Pin.RANGE if "*" in version else Pin.EXACT
             is_conditional = "Condition" in entry.attributes or has_conditions
             yield Dependency(name, version, pin, entry.span, is_conditional=is_conditional)
+
+
+def resolve(source: Source) -> Iterator[Locked]:
+    for name, entry in (
+        each for framework in parse_json(source)["dependencies"].values() for each in framework.items()
+    ):
+        needs = tuple(Link(each.lower()) for each in entry["dependencies"].keys())
+        hashes, is_local = hashes_of("sha512-" + entry["contentHash"].text), entry["type"].text == "Project"
+        yield Locked(name.lower(), entry["resolved"].text, hashes, needs=needs, is_local=is_local)

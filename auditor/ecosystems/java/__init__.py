@@ -21,4 +21,6 @@ def _build(around: Surroundings, command: Command) -> Iterator[Fact]:
 
 _INTERPRETERS = dict.fromkeys(("mvn", "mvnw", "gradle", "gradlew"), _build)
 
-JAVA = Ecosystem("java", ("pom.xml", *gradle.BUILD_FILES).__contains__, _read, _INTERPRETERS, ("gradle.lockfile",))
+JAVA = Ecosystem(
+    "java", ("pom.xml", *gradle.BUILD_FILES).__contains__, _read, _INTERPRETERS, ("gradle.lockfile",), purl_type="maven"
+)

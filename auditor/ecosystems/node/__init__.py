@@ -1,6 +1,7 @@
 """Node: package.json, the locks of npm, Yarn, pnpm and Bun, and imports in JavaScript and TypeScript."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from auditor.ecosystems.assumed import native_needs
 from auditor.ecosystems.contract import Ecosystem
@@ -13,7 +14,12 @@ from auditor.ecosystems.node.projects import LOCK_NAMES, find_packages
 from auditor.ecosystems.node.staleness import disagreements
 from auditor.ecosystems.registries import registries_in
 from auditor.model.facts import Fact
+from auditor.model.resolved import Locked
+from auditor.model.spans import Source
 from auditor.repository.files import Repository
+
+if TYPE_CHECKING:
+    from auditor.ecosystems.probing import Live
 
 _REGISTRY = r"""(?:(?:@[\w.-]+:)?registry|npmRegistryServer)[\s=:]+["']?([^\s"']+)"""
 
@@ -32,4 +38,16 @@ def _read(repository: Repository) -> Iterator[Fact]:
     yield from read_sources(repository, packages)
 
 
-NODE = Ecosystem("node", "package.json".__eq__, _read, INTERPRETERS, LOCK_NAMES, declare)
+def _resolve(source: Source) -> Iterator[Locked]:
+    from auditor.ecosystems.node.resolved import resolve
+
+    return resolve(source)
+
+
+def _live() -> "Live":
+    from auditor.ecosystems.node.live import LIVE
+
+    return LIVE
+
+
+NODE = Ecosystem("node", "package.json".__eq__, _read, INTERPRETERS, LOCK_NAMES, declare, "npm", _resolve, live=_live)

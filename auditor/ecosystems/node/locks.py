@@ -21,10 +21,10 @@ FOLDER = "./"
 EVERY_PROJECT = "*"
 """Yarn 1 records requests without saying whose they are."""
 
-_NAME_AT = re.compile(r"(@?[^@]+)@(.*)")
-_PNPM_KEY = re.compile(r"/?((?:@[^/]+/)?[^/@]+)[@/](.*)")
+NAME_AT = re.compile(r"(@?[^@]+)@(.*)")
+PNPM_KEY = re.compile(r"/?((?:@[^/]+/)?[^/@]+)[@/](.*)")
 _PNPM_ENTRY = re.compile(r"""^  ["']?([^\s"'#][^"'\n]*?)["']?:(?: \{.*)?$""", re.MULTILINE)
-_YARN_ENTRY = re.compile(r"^([^\s#][^\n]*):[ \t]*\n((?:[ \t]+[^\n]*\n?)*+)", re.MULTILINE)
+YARN_ENTRY = re.compile(r"^([^\s#][^\n]*):[ \t]*\n((?:[ \t]+[^\n]*\n?)*+)", re.MULTILINE)
 _YARN_VERSION = re.compile(r'^  "?version"?:? "?([^"\n]+)', re.MULTILINE)
 _YARN_STRAY = re.compile(r"^[^\s#](?![^\n]*:[ \t]*$)", re.MULTILINE)
 _BERRY_WORKSPACE = re.compile(r'^  resolution: "@?[^@"]+@workspace:([^"]+)"', re.MULTILINE)
@@ -75,9 +75,9 @@ def _yarn(source: Source) -> Contents:
 
     pairs, ranges = [], defaultdict(list)
     requests: dict[str, dict[str, Request]] = {}
-    for keys, body in _YARN_ENTRY.findall(source.text):
+    for keys, body in YARN_ENTRY.findall(source.text):
         version = _YARN_VERSION.search(body)
-        for key in filter(None, (_NAME_AT.fullmatch(key.strip(' "')) for key in keys.split(","))):
+        for key in filter(None, (NAME_AT.fullmatch(key.strip(' "')) for key in keys.split(","))):
             pairs.append((key[1], version[1] if version else ""))
             ranges[key[1]].append(key[2])
             if local := _LOCAL_PROTOCOL.match(key[2]):
@@ -98,7 +98,7 @@ def _pnpm(source: Source) -> Contents:
     listed = _PNPM_ENTRY.findall(tail.partition("\nsnapshots:")[0]) if is_as_written else root["packages"].keys()
     if "lockfileVersion" not in root:
         raise MalformedError("it has no `lockfileVersion`")
-    keys = filter(None, map(_PNPM_KEY.fullmatch, listed))
+    keys = filter(None, map(PNPM_KEY.fullmatch, listed))
     folders = [(FOLDER + folder, "") for folder in root["importers"].keys()]
     projects = root["importers"].items() if root["importers"] else [("", root)]
     requests = {paths.join(folder): _requests(project) for folder, project in projects}
@@ -107,7 +107,7 @@ def _pnpm(source: Source) -> Contents:
 
 def _bun(source: Source) -> Contents:
     root = parse_jsonc(source)
-    resolved = (_NAME_AT.fullmatch(first) for entry in root["packages"].values() for first in entry.texts()[:1])
+    resolved = (NAME_AT.fullmatch(first) for entry in root["packages"].values() for first in entry.texts()[:1])
     folders = [(FOLDER + folder, "") for folder in root["workspaces"].keys()]
     requests = {folder: _requests(project) for folder, project in root["workspaces"].items()}
     return by_name([*((match[1], match[2]) for match in resolved if match), *folders], requests)
@@ -115,7 +115,7 @@ def _bun(source: Source) -> Contents:
 
 def _deno(source: Source) -> Contents:
     root = parse_json(source)
-    keys = filter(None, map(_NAME_AT.fullmatch, (root["npm"] or root["packages"]["npm"]).keys()))
+    keys = filter(None, map(NAME_AT.fullmatch, (root["npm"] or root["packages"]["npm"]).keys()))
     return by_name((key[1], key[2].partition("_")[0]) for key in keys)
 
 

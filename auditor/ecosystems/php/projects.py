@@ -9,6 +9,7 @@ from auditor.ecosystems.staleness import Comparison
 from auditor.model import paths
 from auditor.model.facts import Fact, Pin
 from auditor.model.packages import Dependency, Manifest, Project
+from auditor.model.resolved import Link, Locked, hashes_of
 from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.json import parse_json
@@ -87,3 +88,13 @@ def _pin(spec: str) -> Pin:
     if spec.startswith("dev-"):
         return Pin.COMMIT if re.search(r"#[0-9a-f]{40}", spec) else Pin.TAG
     return Pin.EXACT if _EXACT.fullmatch(spec) else Pin.NONE if spec == "*" else Pin.RANGE
+
+
+def resolve(source: Source) -> Iterator[Locked]:
+    root = parse_json(source)
+    for entry in (*root["packages"].each(), *root["packages-dev"].each()):
+        archive, needs = entry["dist"], tuple(Link(name.lower()) for name in entry["require"].keys())
+        hashes, is_local = hashes_of("sha1:" + archive["shasum"].text), archive["type"].text == "path"
+        yield Locked(
+            entry["name"].text.lower(), entry["version"].text, hashes, archive["url"].text, needs, is_local=is_local
+        )

@@ -1,6 +1,7 @@
 """Python: manifests and locks of pip, uv, Poetry, PDM, Pipenv, pixi and conda, and imports in code and notebooks."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from auditor.ecosystems.assumed import native_needs
 from auditor.ecosystems.contract import Ecosystem
@@ -17,7 +18,12 @@ from auditor.ecosystems.python.projects import Environment, find_environments
 from auditor.ecosystems.python.staleness import disagreements
 from auditor.model.facts import Fact, Site
 from auditor.model.needs import Provision
+from auditor.model.resolved import Locked
+from auditor.model.spans import Source
 from auditor.repository.files import Repository
+
+if TYPE_CHECKING:
+    from auditor.ecosystems.probing import Live
 
 
 def _read(repository: Repository) -> Iterator[Fact]:
@@ -43,4 +49,16 @@ def _machine(environment: Environment) -> Iterator[Fact]:
         yield from native_needs(environment.project, NATIVE)
 
 
-PYTHON = Ecosystem("python", is_manifest, _read, INTERPRETERS, LOCK_NAMES, declare)
+def _resolve(source: Source) -> Iterator[Locked]:
+    from auditor.ecosystems.python.resolved import resolve
+
+    return resolve(source)
+
+
+def _live() -> "Live":
+    from auditor.ecosystems.python.live import LIVE
+
+    return LIVE
+
+
+PYTHON = Ecosystem("python", is_manifest, _read, INTERPRETERS, LOCK_NAMES, declare, "pypi", _resolve, live=_live)

@@ -20,7 +20,7 @@ from auditor.syntax.yaml import parse_yaml
 
 LIST_HASH = r"^[^#\n]*--hash[= ]"
 
-_CONDA_FILE = re.compile(r"/([\w.+-]+)-([^-/]+)-[^-/]+\.(?:conda|tar\.bz2)\b")
+CONDA_FILE = re.compile(r"/([\w.+-]+)-([^-/]+)-[^-/]+\.(?:conda|tar\.bz2)\b")
 # Nine tenths of a large lock are lines that describe one archive each, which we do not need.
 _ARCHIVE_LINE = re.compile(r'^ {1,4}\{ ?(?:url|file) = "[^"\n]*+", [^\n]*\},$', re.MULTILINE)
 
@@ -58,7 +58,7 @@ def _conda_yaml(source: Source) -> Contents:
 
     def entries() -> Iterator[tuple[str, str]]:
         for each in (root["package"] or root["packages"]).each():
-            archive = _CONDA_FILE.search(each["conda"].text)
+            archive = CONDA_FILE.search(each["conda"].text)
             yield (
                 (normalise(archive[1]), archive[2]) if archive else (normalise(each["name"].text), each["version"].text)
             )
@@ -68,7 +68,7 @@ def _conda_yaml(source: Source) -> Contents:
 
 def _explicit_or_pins(source: Source) -> Contents:
     if "@EXPLICIT" in source.text:
-        return by_name((normalise(name), version) for name, version in _CONDA_FILE.findall(source.text))
+        return by_name((normalise(name), version) for name, version in CONDA_FILE.findall(source.text))
     return pins_of(parse_requirements(source))
 
 

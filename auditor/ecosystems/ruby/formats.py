@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from auditor.ecosystems.locking import Contents, by_name
 from auditor.model.facts import Pin, Site
 from auditor.model.packages import Dependency
+from auditor.model.resolved import Link, Locked, hashes_of
 from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.spans import Source
 from auditor.syntax.errors import MalformedError, refuse_conflict_markers
@@ -102,3 +103,13 @@ def parse_lock(source: Source) -> Contents:
     if not _SECTION.search(source.text):
         raise MalformedError("it has none of the sections of a Bundler lock")
     return by_name(_SPEC.findall(source.text))
+
+
+def resolve(source: Source) -> Iterator[Locked]:
+    sums = dict(re.findall(r"^  (\S+ \(\S+\)) (sha256=\w+)", source.text, re.MULTILINE))
+    for kind, body in re.findall(r"^(GEM|GIT|PATH)\n((?: .*\n?)*)", source.text, re.MULTILINE):
+        address = "#".join(re.findall(r"^  (?:remote|revision): (\S+)", body, re.MULTILINE))
+        for name, version, needs in re.findall(r"^    (\S+) \((\S+)\)\n?((?:      .*\n?)*)", body, re.MULTILINE):
+            links = tuple(Link(line.split()[0]) for line in needs.splitlines() if line.strip())
+            hashes = hashes_of(sums.get(f"{name} ({version})", ""))
+            yield Locked(name, version.partition("-")[0], hashes, address, links, is_local=kind == "PATH")

@@ -10,6 +10,7 @@ from auditor.ecosystems.staleness import Comparison
 from auditor.model import paths
 from auditor.model.facts import Fact, Pin
 from auditor.model.packages import Dependency, Lock, Manifest, Project, Request
+from auditor.model.resolved import Link, Locked, hashes_of
 from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.nodes import Node
@@ -142,3 +143,10 @@ def _pin(spec: Node, version: str) -> Pin:
     if spec["git"]:
         return revision_pin(_ref(spec))
     return Pin.EXACT if _EXACT.fullmatch(version) else Pin.NONE if version in ("", "*") else Pin.RANGE
+
+
+def resolve(source: Source) -> Iterator[Locked]:
+    for entry in parse_toml(source)["package"].each():
+        needs = tuple(Link(words[0], "".join(words[1:2])) for words in map(str.split, entry["dependencies"].texts()))
+        hashes, address = hashes_of("sha256:" + entry["checksum"].text), entry["source"].text
+        yield Locked(entry["name"].text, entry["version"].text, hashes, address, needs, is_local=not address)

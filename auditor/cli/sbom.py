@@ -1,0 +1,33 @@
+"""Write a software bill of materials from the locks. `repro-audit sbom diff OLD NEW` compares two."""
+
+import argparse
+from dataclasses import replace
+
+from auditor import gate
+from auditor.cli.options import add_repository_arguments, request_of
+from auditor.cli.output import PASSED, add_output_arguments, deliver, tell
+from auditor.model.prose import code, count, listing
+from auditor.sbom.bill import bill_of
+from auditor.sbom.standards import cyclonedx, spdx
+
+_WRITERS = {"cyclonedx": cyclonedx, "spdx": spdx, "json": cyclonedx}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_repository_arguments(parser)
+    add_output_arguments(parser, _WRITERS)
+
+
+def run(options: argparse.Namespace) -> int:
+    repository, inventory = gate.survey(replace(request_of(options), output=options.output))
+    bill = bill_of(repository, inventory)
+    is_spdx = options.output and "spdx" in options.output.name.lower()
+    deliver(_WRITERS[options.format or ("spdx" if is_spdx else "cyclonedx")](bill), options.output)
+    loose = sum(not part.version for part in bill.parts.values())
+    notes = [f"{count(len(bill.parts), 'component')}."]
+    notes += [
+        f"{count(loose, 'has', 'have')} no version, because nothing pins {'it' if loose == 1 else 'them'}."
+    ] * bool(loose)
+    notes += [f"Incomplete: {listing(map(code, bill.unread))} could not be read."] * bool(bill.unread)
+    tell(" ".join(notes))
+    return PASSED

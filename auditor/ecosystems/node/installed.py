@@ -1,0 +1,106 @@
+"""A `node_modules` folder, read from disk."""
+
+import json
+import os
+import tarfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from auditor.ecosystems.probing import Place, file_hash, regular_bytes
+from auditor.model.machines import Installation, Present
+from auditor.model.resolved import hashes_of
+
+_STORES = (".pnpm", ".bun", ".store")
+_NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
+
+
+def inspect(place: Place) -> Installation | None:
+    folders = [each for folder in place.folders if place.holds(each := place.root / folder / "node_modules")]
+    if not folders:
+        return None
+    home = place.root / place.folders[0]
+    recorded = _table(_document(home / "node_modules/.package-lock.json"), "packages")
+    patches = " ".join(file.name for name in ("patches", ".yarn/patches") for file in (home / name).glob("**/*.patch"))
+    hashes = {(each.name, each.version): each.hashes for each in place.locked}
+    packages = []
+    for folder, about in (found for each in folders for found in _packages_in(each)):
+        claim = _table(recorded, Path(os.path.relpath(folder, home)).as_posix())
+        archive = hashes_of(str(claim.get("integrity"))) if claim.get("version") == about["version"] else ()
+        needs = sorted({name for field in _NEEDS for name in _table(about, field)})
+        package = Present(about["name"], about["version"], needs=tuple(needs), archive="".join(archive[-1:]))
+        # Scripts and patches change files on purpose, and npm 6 adds fields of its own.
+        is_built = "_id" in about or not _table(about, "scripts").keys().isdisjoint(_INSTALL_SCRIPTS)
+        if not is_built and package.name.rpartition("/")[2] not in patches:
+            package = _checked(place, package, folder, hashes.get((package.name, package.version), ()))
+        packages.append(package)
+    return Installation("node", tuple(dict.fromkeys(packages)), place.folders[0])
+
+
+def _document(file: Path) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(regular_bytes(file) or b"{}")
+    return {}
+
+
+def _table(holder: Any, key: str) -> dict[str, Any]:
+    found = holder.get(key) if isinstance(holder, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def _folders(parent: Path) -> list[Path]:
+    """A link leads to a workspace member, or into a store that is walked anyway."""
+    with suppress(OSError):
+        return (
+            []
+            if parent.is_symlink()
+            else sorted(Path(each) for each in os.scandir(parent) if each.is_dir(follow_symlinks=False))
+        )
+    return []
+
+
+def _packages_in(modules: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    for folder in _folders(modules):
+        about = _document(folder / "package.json")
+        if folder.name in _STORES:
+            yield from (found for each in _folders(folder) for found in _packages_in(each / "node_modules"))
+        elif folder.name.startswith("@"):
+            yield from _packages_in(folder)
+        elif isinstance(about, dict) and all(isinstance(about.get(key), str) for key in ("name", "version")):
+            yield folder, about | {"version": about["version"].lstrip("v=").partition("+")[0]}
+            if not (about.get("bundleDependencies") or about.get("bundledDependencies")):
+                yield from _packages_in(folder / "node_modules")
+
+
+def _checked(place: Place, package: Present, folder: Path, hashes: tuple[str, ...]) -> Present:
+    """npm's cache keeps each archive under its hash."""
+    cache = Path(os.environ.get("npm_config_cache") or Path.home() / ".npm", "_cacache/content-v2")  # noqa: SIM112
+    for digest in hashes:
+        algorithm, _, value = digest.partition(":")
+        file = place.archives.get(digest) or cache / algorithm / value[:2] / value[2:4] / value[4:]
+        with suppress(OSError, EOFError, tarfile.TarError, zlib.error):
+            if file_hash(file, algorithm) == digest:
+                return replace(
+                    package, archive=package.archive or digest, compared_with="archive", altered=_altered(file, folder)
+                )
+    return package
+
+
+def _altered(file: Path, folder: Path) -> tuple[str, ...]:
+    with tarfile.open(file) as archive:
+        contents = {each.name.partition("/")[2]: archive.extractfile(each) for each in archive if each.isfile()}
+        # Installers rename ignore files, and repair the line end of a script's first line.
+        return tuple(
+            path
+            for path, content in contents.items()
+            if content and not path.endswith((".gitignore", ".npmignore")) and ".." not in path.split("/")
+            if not _is_same(content.read(), regular_bytes(folder / path.lstrip("/")))
+        )
+
+
+def _is_same(packed: bytes, found: bytes | None) -> bool:
+    return found == packed or (packed.startswith(b"#!") and found == packed.replace(b"\r\n", b"\n", 1))

@@ -1,0 +1,1 @@
+"""Real machines and real CI runs, beside what the repository declares."""

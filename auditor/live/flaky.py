@@ -1,0 +1,130 @@
+"""The share of jobs or tests that failed and then passed on one commit."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from auditor.model.groups import grouped
+from auditor.model.spans import Source
+from auditor.syntax.errors import MalformedError
+from auditor.syntax.xml import Element, parse_xml
+
+_COMMIT_KEY = re.compile(r"(?:.*[._])?(?:commit(?:[._](?:sha|id))?|sha|revision)", re.IGNORECASE)
+_PASSES = {"success": True, "failure": False, "timed_out": False}
+
+
+class Attempt(NamedTuple):
+    when: str
+    order: float
+    unit: str
+    """`job` or `test`."""
+    name: str
+    commit: str
+    run: str
+    passed: bool
+
+
+def read_attempts(source: Source, commit: str = "") -> list[Attempt]:
+    if source.text.lstrip().startswith("<"):
+        return list(_junit(source, commit))
+    # `gh api --paginate` writes one document after another.
+    found: list[Any] = []
+    decoder, text = json.JSONDecoder(), source.text.strip()
+    try:
+        while text or not found:
+            document, end = decoder.raw_decode(text)
+            found.append(document)
+            text = text[end:].lstrip()
+        return [attempt for document in found for attempt in github_attempts(document)]
+    except json.JSONDecodeError as error:
+        raise MalformedError("it is neither JUnit XML nor whole JSON", error.lineno) from error
+    except (LookupError, TypeError, AttributeError, RecursionError, ValueError) as error:
+        raise MalformedError("it is not a list of GitHub's jobs or runs") from error
+
+
+def github_attempts(document: Any) -> Iterator[Attempt]:
+    if isinstance(document, list):
+        yield from (attempt for each in document for attempt in github_attempts(each))
+    elif "jobs" in document or "workflow_runs" in document:
+        yield from github_attempts(document.get("jobs") or document.get("workflow_runs") or [])
+    elif document["conclusion"] in _PASSES:
+        yield Attempt(
+            str(document.get("started_at") or document.get("run_started_at") or document.get("created_at") or ""),
+            int(document.get("run_attempt", 1)),
+            "job",
+            " / ".join(filter(None, (document.get("workflow_name"), document["name"]))),
+            str(document["head_sha"]),
+            str(document.get("run_id") or document["id"]),
+            _PASSES[document["conclusion"]],
+        )
+
+
+def _junit(source: Source, given: str) -> Iterator[Attempt]:
+    root = parse_xml(source)
+    if root.tag not in ("testsuite", "testsuites"):
+        raise MalformedError("it is XML, but not a JUnit report")
+    properties = (each.attributes for each in root.all("property"))
+    stated = [each.get("value", "") for each in properties if _COMMIT_KEY.fullmatch(each.get("name", ""))]
+    in_path = [
+        part for part in reversed(PurePath(source.path).parts) if re.fullmatch(r"(?=.*[a-f])[0-9a-f]{7,64}", part)
+    ]
+    # With no commit, only the retries inside one file can be compared.
+    commit = next(filter(None, (given, *stated, *in_path)), f"unknown:{source.path}")
+    for suite in (root, *root.all("testsuite")):
+        when = suite.attributes.get("timestamp") or root.attributes.get("timestamp", "")
+        for order, case in enumerate(each for each in suite.children if each.tag == "testcase"):
+            name = ".".join(filter(None, (case.attributes.get(key) for key in ("classname", "name"))))
+            for step, passed in enumerate(_outcomes(case)):
+                yield Attempt(when, order + step / 2, "test", name, commit, source.path, passed)
+
+
+def _outcomes(case: Element) -> list[bool]:
+    tags = {each.tag for each in case.children}
+    if tags & {"failure", "error", "skipped"}:
+        return [] if "skipped" in tags else [False]
+    return [False, True] if tags & {"flakyFailure", "flakyError", "rerun"} else [True]
+
+
+def measure(attempts: Iterable[Attempt]) -> dict[str, Any]:
+    """Each job or test counts once for each commit."""
+    ordered = sorted(attempts, key=lambda each: (each.when, each.run, each.order))
+    return {unit + "s": _measure(same) for unit, same in sorted(grouped(ordered, lambda each: each.unit).items())}
+
+
+def _recovered(series: list[Attempt]) -> bool:
+    results = [each.passed for each in series]
+    return False in results and True in results[results.index(False) :]
+
+
+def _share(series: list[list[Attempt]]) -> dict[str, Any]:
+    flaky = sum(map(_recovered, series))
+    return {"total": len(series), "flaky": flaky, "share": round(flaky / len(series), 4)}
+
+
+def _week(when: str) -> str:
+    with suppress(ValueError):
+        day = date.fromisoformat(when[:10])
+        return (day - timedelta(day.weekday())).isoformat()
+    return ""
+
+
+def _measure(attempts: list[Attempt]) -> dict[str, Any]:
+    series = list(grouped(attempts, lambda each: (each.name, each.commit)).values())
+    flaky = list(filter(_recovered, series))
+    on_rerun = sum(any(map(_recovered, grouped(each, lambda one: one.run).values())) for each in flaky)
+    by_name = grouped(series, lambda each: each[0].name)
+    worst: list[dict[str, Any]] = [
+        {"name": name} | _share(by_name[name]) for name in sorted({each[0].name for each in flaky})
+    ]
+    weeks = grouped(series, lambda each: _week(each[0].when))
+    return _share(series) | {
+        "within_one_run": on_rerun,
+        "across_runs": len(flaky) - on_rerun,
+        "without_commit": sum(each[0].commit.startswith("unknown:") for each in series),
+        "trend": [{"week": week} | _share(same) for week, same in sorted(weeks.items()) if week],
+        "worst": sorted(worst, key=lambda each: -each["flaky"]),
+    }

@@ -1,0 +1,1 @@
+"""Writing a bill of materials, and comparing two."""

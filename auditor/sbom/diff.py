@@ -1,0 +1,34 @@
+"""What was added, removed and changed between two SBOMs, whichever tools wrote them."""
+
+from typing import NamedTuple
+
+from auditor.model.groups import grouped
+from auditor.syntax.sboms import Listed, Sbom
+
+KINDS = ("added", "removed", "changed")
+
+
+class Change(NamedTuple):
+    change: str
+    type: str
+    name: str
+    old: list[str]
+    new: list[str]
+
+
+def changes_between(old: Sbom, new: Sbom) -> list[Change]:
+    typed = grouped((each for each in (*old.components, *new.components) if each.kind), lambda each: each.key[1])
+
+    def key(component: Listed) -> tuple[str, str]:
+        """A component with no package URL is the one of that name, if there is only one."""
+        namesakes = {each.key for each in typed.get(component.key[1], ())}
+        return namesakes.pop() if not component.kind and len(namesakes) == 1 else component.key
+
+    before, after = grouped(old.components, key), grouped(new.components, key)
+    found = []
+    for each in sorted({*before, *after}):
+        was, now = (sorted({one.version for one in side.get(each, ())}) for side in (before, after))
+        if {version.lstrip("v") for version in was} != {version.lstrip("v") for version in now}:
+            kind = "changed" if was and now else "added" if now else "removed"
+            found.append(Change(kind, each[0], (after.get(each) or before[each])[0].name, was, now))
+    return found
