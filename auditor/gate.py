@@ -81,10 +81,10 @@ def _refuse_no_folder(root: Path) -> None:
         raise UsageError(f"{code(str(root))} {cause}.")
 
 
-def survey(request: Request) -> tuple[Repository, Inventory]:
-    """The inventory alone, with no check run."""
+def survey(request: Request, store: Store | None = None) -> tuple[Repository, Inventory]:
+    """The inventory alone, with no check run. The configuration is always the one on disk."""
     disk = open_disk(request.root)
-    repository = _Auditor(request, disk).open(disk, EVERYTHING)
+    repository = _Auditor(request, disk).open(store or disk, EVERYTHING)
     return repository, pipeline.take_inventory(repository)
 
 

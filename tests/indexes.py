@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextmanager
-def serving(answer):
+def serving(answer, tls=None):
     """`answer` turns a request into a status, headers and a body. The server keeps the paths that were asked for."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -32,6 +32,8 @@ def serving(answer):
             pass
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
     server.asked, server.address = [], f"127.0.0.1:{server.server_port}"
     server.url = f"http://{server.address}"
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -23,6 +23,9 @@ _COMMANDS = {
     "flaky": "measure how often jobs or tests fail and then pass",
     "sbom": "write a software bill of materials",
     "sbom diff": "compare two bills of materials",
+    "identity": "give the starting state one digest",
+    "identity diff": "show what changed between two identities",
+    "verify": "rebuild in a clean sandbox, replay, and name every difference",
     "hook": "what the pre-commit hook runs",
     "github-action": "what the GitHub Action runs",
 }

@@ -94,6 +94,11 @@ def installations(
             yield replace(found, runtime=found.runtime or (version if version[:1].isdigit() else ""))
 
 
+def runtime_versions(root: Path, ecosystems: Iterable[str]) -> dict[str, str]:
+    commands = _RUNTIMES | {"python": "python3 --version"}
+    return {name: _version(commands[name], root) for name in ecosystems if name in commands}
+
+
 def _archives(folder: Path) -> dict[str, Path]:
     try:
         files = [each for each in sorted(folder.iterdir()) if each.suffix in (".whl", ".tgz") and each.is_file()]

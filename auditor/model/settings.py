@@ -1,6 +1,6 @@
 """What a team has decided, in its configuration and in comments."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -30,6 +30,20 @@ class Waiver(Fact):
 
 
 @dataclass(frozen=True, slots=True)
+class ReplaySettings:
+    setup: Sequence[str] | None = None
+    """None for the project's usual commands."""
+    checks: Sequence[str] | None = None
+    outputs: Sequence[str] = ()
+    variance: Sequence[str] = ()
+    allow: Sequence[str] = ()
+    allow_checks: Sequence[str] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    runs: int = 2
+    timeout: float = 1800
+
+
+@dataclass(frozen=True, slots=True)
 class Settings(Fact):
     path: str = ""
     """The file that they came from."""
@@ -43,3 +57,4 @@ class Settings(Fact):
     allowed_registries: tuple[str, ...] | None = None
     templates: str = ""
     exceptions: tuple[Waiver, ...] = ()
+    verify: ReplaySettings = field(default_factory=ReplaySettings)

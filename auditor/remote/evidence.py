@@ -9,9 +9,8 @@ from pathlib import Path
 from auditor.model.evidence import Resolution
 from auditor.model.prose import redact
 from auditor.remote.advisories import Record, Wanted
-from auditor.repository.documents import parsed, read_path
-from auditor.syntax.json import parse_json
-from auditor.syntax.validation import load_schema, refuse, refuse_other_version, validate
+from auditor.repository.documents import read_versioned
+from auditor.syntax.validation import refuse
 
 VERSION = 1
 _VALUE = re.compile(r"|sha256:[0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{64}")
@@ -41,9 +40,7 @@ class Evidence:
 
 
 def read_evidence(path: Path) -> Evidence:
-    root = parsed(read_path(path), parse_json)
-    refuse_other_version(root["schema_version"], VERSION, "saved evidence")
-    validate(root, load_schema(__package__ or "", "evidence.schema.json"))
+    root = read_versioned(path, "saved evidence", VERSION, __package__ or "", "evidence.schema.json")
     for entry in (each["value"] for each in root["resolutions"].each() if not _VALUE.fullmatch(each["value"].value)):
         raise refuse(entry, "`value` is neither a digest nor a commit.")
     resolutions = [

@@ -9,7 +9,7 @@ from auditor.reports.templating import render_report
 
 
 def render(report: Report, template: str = "report.md.j2") -> str:
-    return render_report(template, report, cell=_cell, step_lines=_step_lines, edits=_edits)
+    return render_report(template, report, cell=cell, step_lines=_step_lines, edits=_edits)
 
 
 def shortened(markdown: str, most_bytes: int) -> str:
@@ -23,7 +23,7 @@ def shortened(markdown: str, most_bytes: int) -> str:
     return kept + "\n**The report is cut here.** `repro-audit .` writes all of it.\n"
 
 
-def _cell(markdown: str) -> str:
+def cell(markdown: str) -> str:
     return markdown.replace("|", "\\|")
 
 

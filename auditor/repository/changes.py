@@ -29,17 +29,22 @@ def commit_of(root: Path, ref: str) -> str:
     return (git(root, "rev-parse", "--quiet", "--verify", "--end-of-options", ref + "^{commit}") or "").strip()
 
 
+def commit_time(root: Path) -> str:
+    return (git(root, "log", "-1", "--no-show-signature", "--format=%ct") or "").strip() or "0"
+
+
 def _tree(root: Path, commit: str, prefix: str) -> Tree:
     entries = (entry.partition("\t") for entry in (git(root, "ls-tree", "-r", "-z", commit) or "").split("\0")[:-1])
     return Tree(root, {path: Blob(*about.split()[::2]) for about, _, path in entries}, prefix)
 
 
-def base_tree(root: Path, ref: str) -> Tree:
+def base_tree(root: Path, ref: str, *, is_exact: bool = False) -> Tree:
     """Where the present branch left a ref, so that what the ref fixed since then does not count as new here."""
     prefix = _prefix(root, "--since")
     if not (commit := commit_of(root, ref)):
         raise UsageError(f"git does not know the commit {code(ref)}. In a shallow clone, fetch it first.")
-    return _tree(root, (git(root, "merge-base", commit, "HEAD") or commit).strip(), prefix)
+    start = None if is_exact else git(root, "merge-base", commit, "HEAD")
+    return _tree(root, (start or commit).strip(), prefix)
 
 
 def staged(root: Path) -> Staged:

@@ -8,7 +8,7 @@ from auditor.model import paths
 from auditor.model.errors import UsageError
 from auditor.model.prose import code
 from auditor.model.scope import Scope
-from auditor.model.settings import Settings, Waiver
+from auditor.model.settings import ReplaySettings, Settings, Waiver
 from auditor.model.spans import Source
 from auditor.model.tiers import Tier
 from auditor.repository.documents import parsed, read_own, read_path
@@ -67,6 +67,7 @@ def settings_of(table: Node | None, rules: Collection[str]) -> Settings:
         tuple(host.lower().partition(":")[0] for host in hosts.texts()) if hosts else None,
         paths.join(table["templates"].text) or "." if table["templates"] else "",
         tuple(map(_exception, table["exceptions"].each())),
+        ReplaySettings(**{key.replace("-", "_"): each.value for key, each in table["verify"].items()}),
     )
 
 

@@ -11,6 +11,9 @@ from auditor.model.spans import Source
 from auditor.repository.decoding import decode
 from auditor.repository.stores import Store, UnavailableError
 from auditor.syntax.errors import MalformedError, refuse_conflict_markers
+from auditor.syntax.json import parse_json
+from auditor.syntax.nodes import Node
+from auditor.syntax.validation import load_schema, refuse_other_version, validate
 
 T = TypeVar("T")
 
@@ -55,3 +58,11 @@ def parsed(source: Source, parse: Callable[[Source], T]) -> T:
         return parse(source)
     except MalformedError as error:
         raise UsageError(f"{code(source.path)}, line {error.line}: {error.cause}.") from error
+
+
+def read_versioned(path: Path, kind: str, newest: int, package: str, schema: str) -> Node:
+    """One of our own JSON files. `kind` names it, with its article."""
+    root = parsed(read_path(path), parse_json)
+    refuse_other_version(root["schema_version"], newest, kind)
+    validate(root, load_schema(package, schema))
+    return root

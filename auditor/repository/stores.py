@@ -15,7 +15,7 @@ from auditor.syntax.errors import MalformedError
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 
-_LINK_MODE = "120000"
+LINK_MODE = "120000"
 _LEADS_OUT = "It is a link that leads out of the audited folder."
 _LOOPS = "It is a link that leads back to itself."
 _DANGLES = "It is a link to a file that does not exist."
@@ -93,13 +93,13 @@ class Tree:
         for _ in range(40):
             if path not in self.listing.files:
                 raise UnavailableError(_LEADS_OUT if paths.is_outside(path) else _DANGLES)
-            data = self._content(self.blobs[path].id)
-            if self.blobs[path].mode != _LINK_MODE:
+            data = self.content(self.blobs[path].id)
+            if self.blobs[path].mode != LINK_MODE:
                 return data if limit < 0 else data[:limit]
             path = paths.join(paths.parent(path), os.fsdecode(data))
         raise UnavailableError(_LOOPS)
 
-    def _content(self, blob: str) -> bytes:
+    def content(self, blob: str, *, is_limited: bool = True) -> bytes:
         # A forked process must not share its parent's pipe.
         if os.getpid() not in self._readers:
             self._readers[os.getpid()] = start_git(self.root, "cat-file", "--batch")
@@ -111,7 +111,7 @@ class Tree:
         if len(header) != 3:
             self.close()
             raise UnavailableError("Its content is not in this clone.")
-        if int(header[2]) > MAX_FILE_BYTES:
+        if is_limited and int(header[2]) > MAX_FILE_BYTES:
             self.close()
             _refuse_large(int(header[2]))
         return answers.read(int(header[2]) + 1)[:-1]

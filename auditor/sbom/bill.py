@@ -15,9 +15,8 @@ from auditor.model.needs import Need, Resource
 from auditor.model.prose import redact
 from auditor.model.references import ActionUse, ImageUse, Origin
 from auditor.model.resolved import Link, Locked, hashes_of
-from auditor.repository.changes import commit_of
+from auditor.repository.changes import commit_of, commit_time
 from auditor.repository.files import Repository
-from auditor.repository.git import git
 from auditor.resolution import ECOSYSTEMS, Workspace, workspaces
 
 
@@ -67,11 +66,9 @@ def bill_of(repository: Repository, inventory: Inventory) -> Bill:
 
 def _created(repository: Repository) -> str:
     """Never the present, so that the same input gives the same bytes."""
-    seconds = os.environ.get("SOURCE_DATE_EPOCH") or git(
-        repository.root, "log", "-1", "--no-show-signature", "--format=%ct"
-    )
+    seconds = os.environ.get("SOURCE_DATE_EPOCH") or commit_time(repository.root)
     try:
-        return datetime.fromtimestamp(int(seconds or 0), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return datetime.fromtimestamp(int(seconds), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     except (ValueError, OverflowError, OSError) as error:
         raise UsageError("`SOURCE_DATE_EPOCH` is not a number of seconds.") from error
 

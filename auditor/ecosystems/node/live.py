@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from auditor.ecosystems.node.installed import inspect
+from auditor.ecosystems.node.replaying import recipe, user_settings
 from auditor.ecosystems.probing import Live
 from auditor.model.machines import Installation, Logged, Present
 from auditor.model.spans import Source
@@ -46,4 +47,12 @@ def _read_log(lines: Sequence[str]) -> Iterator[Logged]:
                 yield Logged(name, version, number, number, is_requested=True)
 
 
-LIVE = Live(inspect, _read_listing, _read_log, partial(admits, notation=Notation.NPM))
+LIVE = Live(
+    inspect,
+    _read_listing,
+    _read_log,
+    partial(admits, notation=Notation.NPM),
+    recipe,
+    user_settings,
+    r"Cannot find (?:module|package) '([^']+)",
+)

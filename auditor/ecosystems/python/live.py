@@ -10,6 +10,7 @@ from packaging.specifiers import SpecifierSet
 
 from auditor.ecosystems.probing import Live
 from auditor.ecosystems.python.installed import inspect
+from auditor.ecosystems.python.replaying import recipe, user_settings
 from auditor.ecosystems.python.requirement import normalise
 from auditor.model.machines import Installation, Logged, Present
 from auditor.model.prose import code
@@ -116,5 +117,14 @@ def _applies(marker: str, host: Mapping[str, str], runtime: str) -> bool | None:
 
 
 LIVE = Live(
-    inspect, _read_listing, _read_log, _admits, _is_same, _applies, ("pip", "setuptools", "wheel", "uv", "distribute")
+    inspect,
+    _read_listing,
+    _read_log,
+    _admits,
+    recipe,
+    user_settings,
+    r"No module named '?([\w.]+)",
+    _is_same,
+    _applies,
+    ("pip", "setuptools", "wheel", "uv", "distribute"),
 )

@@ -1,0 +1,75 @@
+"""How to install and test a Python project, and which indexes the user's pip takes."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+
+from auditor.ecosystems.probing import Recipe, UserSettings, ask
+from auditor.model import paths
+from auditor.model.packages import Project
+from auditor.repository.files import Repository
+
+_INSTALLS = {
+    "uv": "uv sync --locked",
+    "poetry": "poetry install",
+    "pdm": "pdm sync",
+    "pipenv": "pipenv sync --dev",
+    "pixi": "pixi install --locked",
+}
+_TEST_LIST = re.compile(r"(?:^|[-_/])(?:dev|tests?|testing)[-_.]")
+# pip knows its own default index, and the user's files and variables.
+_ASK_PIP = """
+import glob, json, os, sys
+sys.path += glob.glob(os.path.dirname(os.__file__) + "/ensurepip/_bundled/pip*.whl")
+sys.path += glob.glob("/usr/share/python-wheels/pip*")
+from pip._internal.commands import create_command
+from pip._internal.models.index import PyPI
+options = create_command("install").parse_args([])[0]
+storage = "https://" + PyPI.file_storage_domain if options.index_url == PyPI.simple_url else ""
+print(json.dumps([options.index_url, options.extra_index_urls, storage]))
+"""
+
+
+def recipe(repository: Repository, project: Project) -> Recipe:
+    lead, folder = project.manifests[0], project.directory
+    tool = next((lock.tool for lock in lead.locks if lock.tool in _INSTALLS), "")
+    lists = [each.path for each in lead.locks[:1]] or [lead.path] * lead.path.endswith((".txt", ".in"))
+    lists += [each.path for each in project.manifests if each.path.endswith(".txt") and _TEST_LIST.search(each.path)][
+        :1
+    ]
+    lists = list(dict.fromkeys(lists))
+    is_package = repository.has(paths.join(folder, "setup.py")) or repository.contains(
+        paths.join(folder, "pyproject.toml"), r"^\[build-system"
+    )
+    setup = [f"pip install -r {shlex.quote(paths.relative(path, folder))}" for path in lists]
+    if is_package or not lists:
+        setup.append("pip install --no-deps -e ." if lists else "pip install -e .")
+    held = {name for each in project.manifests for lock in each.locks for name in lock.packages or ()}
+    held |= {dependency.name for each in project.manifests for dependency in each.dependencies}
+    tests = [
+        path
+        for path in repository.matching(re.compile(r"test.*\.py|.*_test\.py").fullmatch)
+        if paths.is_within(path, folder)
+    ]
+    start = paths.relative(min(map(paths.parent, tests), key=len), folder) if tests else ""
+    check = "python -m pytest -q" if "pytest" in held else f"python -m unittest discover -s {shlex.quote(start)}"
+    settings = [paths.join(folder, name) for name in ("pyproject.toml", "Pipfile", "uv.toml")]
+    return Recipe([_INSTALLS[tool]] if tool else setup, [check] * bool(tests), [*lists * (not tool), *settings])
+
+
+def user_settings(programs: Mapping[str, str]) -> UserSettings:
+    variables = {
+        name: value
+        for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL")
+        if (value := os.environ.get(name))
+    }
+    addresses = re.findall(r"https?://\S+", " ".join(variables.values()))
+    with suppress(ValueError, IndexError):
+        main, others, storage = json.loads(ask(programs.get("python"), "-I", "-c", _ASK_PIP).splitlines()[-1])
+        others = [each for each in others if each.startswith("http")]
+        variables |= {"PIP_INDEX_URL": main} | ({"PIP_EXTRA_INDEX_URL": " ".join(others)} if others else {})
+        addresses += [main, *others, storage]
+    return UserSettings(addresses, variables | {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_RETRIES": "2"})

@@ -1,0 +1,1 @@
+"""The identity of a starting state, and its replay in a sandbox."""

@@ -1,0 +1,204 @@
+"""What a replay leaves behind: its record, and an in-toto statement."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from auditor import __version__
+from auditor.live.capture import host_of
+from auditor.model.errors import UsageError
+from auditor.model.prose import code, listing, redact
+from auditor.repository.changes import base_tree, commit_of
+from auditor.repository.documents import read_versioned
+from auditor.repository.files import Repository
+from auditor.verify.diagnosis import refusals
+from auditor.verify.differences import Cause, Class, Variance, classify, differing, fingerprint
+from auditor.verify.identity import changes_between, digest_of, environment_files
+from auditor.verify.plan import Plan
+from auditor.verify.replay import Replay, Replayed
+
+VERSION = 1
+Record = dict[str, Any]
+
+
+def read_record(path: Path) -> Record:
+    record: Record = read_versioned(path, "a replay record", VERSION, __package__ or "", "record.schema.json").value
+    if not record["runs"] or not record["inputs"].get("SOURCE_DATE_EPOCH", "").isdecimal():
+        raise UsageError(f"{code(str(path))} has no run, or no `SOURCE_DATE_EPOCH`.")
+    return record
+
+
+def plan_entry(plan: Plan) -> dict[str, Any]:
+    settings = plan.settings
+    lists = {
+        "setup": settings.setup,
+        "checks": settings.checks,
+        "outputs": settings.outputs,
+        "variance": settings.variance,
+    }
+    return {key: list(map(redact, values or ())) for key, values in lists.items()} | {
+        "allow": plan.allowed,
+        "allow_checks": list(settings.allow_checks),
+    }
+
+
+def starting_point(replay: Replay, repository: Repository, own_files: set[str]) -> Record:
+    """`own_files` are the record and its kin, which may be committed without changing what they describe."""
+    tree, plan = replay.tree, replay.plan
+    layers: dict[str, dict[str, str]] = {"image": {}, "language": {}}
+    for layer, path in (each for each in environment_files(repository, replay.inventory) if each[1] in tree.blobs):
+        layers[layer][f"file {path}"] = (
+            "sha256:" + hashlib.sha256(tree.content(tree.blobs[path].id, is_limited=False)).hexdigest()
+        )
+    layers["source"] = {"tree": digest_of({path: blob for path, blob in tree.blobs.items() if path not in own_files})}
+    layers["source"]["commands"] = digest_of([plan.settings.setup, plan.settings.checks, plan.settings.outputs])
+    layers["host"] = host_of(tree.root) | plan.tools.versions
+    return {
+        "schema_version": VERSION,
+        "runner": f"repro-audit {__version__}, {'in bubblewrap' if replay.is_confined else 'with no sandbox'}",
+        "sandboxed": replay.is_confined,
+        "commit": commit_of(tree.root, "HEAD"),
+        "layers": layers,
+        "inputs": {name: redact(f"{name}={value}").partition("=")[2] for name, value in plan.inputs.items()},
+        "plan": plan_entry(plan),
+    }
+
+
+def against_record(old: Record, new: Record, result: Replayed, replay: Replay) -> Iterator[Variance]:
+    before, variance = old["runs"][0]["results"], replay.plan.settings.variance
+    known = {each.subject for each in result.differences} | {
+        name for run in old["runs"] for name in differing(before, run["results"])
+    }
+    now = _hidden(result.runs[0].results)
+    for each in classify(before, now, list(_causes(old, new, replay.tree.root)), variance, {}):
+        if each.subject not in known:
+            yield each._replace(detail=each.detail.replace("It differs", "It differs from the record", 1))
+    yield from (
+        each
+        for each in classify(before, now, [], variance, {})
+        if each.subject in known - {one.subject for one in result.differences}
+    )
+
+
+def _causes(old: Record, new: Record, root: Path) -> Iterator[Cause]:
+    changes = list(
+        changes_between(old["layers"] | {"process": old["inputs"]}, new["layers"] | {"process": new["inputs"]})
+    )
+    if files := [name for layer, name, _, _ in changes if layer not in ("host", "process")]:
+        names = [name.removeprefix("file ") for name in files if name != "tree"]
+        if "tree" in files and commit_of(root, old["commit"]):
+            was, now = base_tree(root, old["commit"], is_exact=True).blobs, base_tree(root, "HEAD").blobs
+            names += [path for path in sorted({*was, *now}) if was.get(path) != now.get(path)]
+        yield Cause(Class.FIXTURE, f"{listing(map(code, dict.fromkeys(names)), 5) or 'the committed tree'} changed")
+    if machine := [
+        f"{code(name)} went from {code(was)} to {code(now)}"
+        for layer, name, was, now in changes
+        if layer in ("host", "process")
+    ]:
+        yield Cause(Class.ENVIRONMENTAL, listing(machine))
+    if old["runner"] != new["runner"]:
+        yield Cause(Class.RUNNER, f"the runner went from {code(old['runner'])} to {code(new['runner'])}")
+
+
+def _hidden(results: dict[str, str]) -> dict[str, str]:
+    """A command, which is part of a name here, may hold a password."""
+    return {redact(subject): value for subject, value in results.items()}
+
+
+def completed(start: Record, result: Replayed, replay: Replay) -> Record:
+    runs: list[dict[str, Any]] = [
+        {
+            "fingerprint": fingerprint(_hidden(run.results), replay.plan.settings.variance),
+            "passed": not run.failure,
+            "setup_seconds": run.setup_seconds,
+            "results": _hidden(run.results),
+            "network": [
+                decision._asdict() | {"connections": number}
+                for decision, number in Counter(
+                    each for _, outcome in run.outcomes for each in outcome.decisions
+                ).items()
+            ],
+        }
+        for run in result.runs
+    ]
+    return start | {
+        "verified": result.is_verified,
+        "fingerprint": runs[0]["fingerprint"],
+        "runs": runs,
+        "problems": [each._asdict() for each in result.problems],
+        "differences": [
+            {"subject": redact(each.subject), "class": each.kind, "detail": each.detail} for each in result.differences
+        ],
+        "boundary": list(_boundary(result, replay)),
+    }
+
+
+def _boundary(result: Replayed, replay: Replay) -> Iterator[str]:
+    settings = replay.plan.settings
+    if replay.is_confined:
+        yield "Enforced: the committed tree alone, an empty home, a cleared environment, and no network but the proxy."
+    else:
+        yield "**Not enforced: there was no sandbox.** The commands could read any file and reach any host."
+    yield "Not fixed: the clock, the kernel's random numbers, and this machine's system programs and libraries."
+    yield (
+        f"Varied: {listing(result.varied)}, for the checks alone."
+        if result.varied
+        else "Not proved: that the result holds for other inputs. `--vary` tries them."
+    )
+    yield "Not proved: the same result on another machine. `--check` there compares it with a record."
+    if not settings.checks:
+        yield "Not proved: that the project works. No check was found or configured, so only set-up ran."
+    if not settings.outputs:
+        yield "Not compared: built files. `outputs` names them."
+    if replay.uncommitted:
+        yield f"Left out, as not committed: {listing(map(code, replay.uncommitted), 5)}."
+    if result.absent_submodules:
+        yield f"Left out, as not in this clone: the submodules {listing(map(code, result.absent_submodules))}."
+    harmless = (
+        text
+        for run in result.runs
+        for phase, each in run.outcomes
+        if each.status == 0
+        for _, text in refusals(phase, each)
+    )
+    yield from dict.fromkeys(harmless)
+
+
+def statement(record: Record) -> dict[str, Any]:
+    """With no output file, the subject is the fingerprint."""
+
+    def described(name: str, value: str) -> dict[str, Any]:
+        return {"name": name.removeprefix("file "), "digest": {"sha256": value.split()[0].removeprefix("sha256:")}}
+
+    def files(table: dict[str, str]) -> list[dict[str, Any]]:
+        return [
+            described(name, value)
+            for name, value in table.items()
+            if name.startswith("file ") and value.startswith("sha256:")
+        ]
+
+    definition = {
+        "buildType": "urn:repro-audit:verify:1",
+        "externalParameters": record["plan"],
+        "internalParameters": {
+            "inputs": record["inputs"],
+            "host": record["layers"]["host"],
+            "sandboxed": record["sandboxed"],
+        },
+        "resolvedDependencies": [
+            {"name": "source", "digest": {"gitCommit": record["commit"]}},
+            *files(record["layers"]["language"]),
+        ],
+    }
+    builder = {
+        "id": "urn:repro-audit:" + ("bubblewrap" if record["sandboxed"] else "unconfined"),
+        "version": {"repro-audit": __version__},
+    }
+    return {
+        "_type": "https://in-toto.io/Statement/v1",
+        "subject": files(record["runs"][0]["results"]) or [described("replay-fingerprint", record["fingerprint"])],
+        "predicateType": "https://slsa.dev/provenance/v1",
+        "predicate": {"buildDefinition": definition, "runDetails": {"builder": builder}},
+    }

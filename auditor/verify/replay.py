@@ -1,0 +1,118 @@
+"""The whole replay: several runs, the variations, and the comparison with a record."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from auditor.live.drift import compare
+from auditor.model.inventory import Inventory
+from auditor.model.machines import Difference, Snapshot
+from auditor.model.paths import is_under
+from auditor.model.prose import code
+from auditor.model.scope import Scope
+from auditor.repository.stores import Tree
+from auditor.verify.checkout import export
+from auditor.verify.diagnosis import Problem, diagnose
+from auditor.verify.differences import Cause, Class, Variance, classify, first_changes
+from auditor.verify.plan import Plan, variations
+from auditor.verify.running import Run, Runner
+from auditor.verify.sandbox import Sandbox
+
+
+@dataclass
+class Replayed:
+    runs: list[Run] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    differences: list[Variance] = field(default_factory=list)
+    varied: list[str] = field(default_factory=list)
+    absent_submodules: list[str] = field(default_factory=list)
+
+    @property
+    def is_verified(self) -> bool:
+        return not self.problems and all(each.kind is Class.INTENDED for each in self.differences)
+
+
+@dataclass(frozen=True)
+class Replay:
+    plan: Plan
+    tree: Tree
+    inventory: Inventory
+    uncommitted: list[str]
+    is_confined: bool
+    progress: Callable[[str], None]
+
+    def perform(self, *, varies: bool) -> Replayed:
+        settings, result = self.plan.settings, Replayed()
+        with tempfile.TemporaryDirectory(prefix="repro-audit-") as name:
+            scratch = Path(os.path.realpath(name))
+            result.absent_submodules = export(self.tree, scratch / "pristine", self.plan.inputs["SOURCE_DATE_EPOCH"])
+            runner = Runner(
+                self.plan,
+                Sandbox(scratch / "run", self.plan.tools, self.is_confined, settings.timeout),
+                scratch / "pristine",
+            )
+            for number in range(1, settings.runs + 1):
+                self.progress(f"Run {number} of {settings.runs}")
+                ready = runner.set_up()
+                if varies and number == settings.runs and not ready.failure:
+                    runner.save()
+                result.runs.append(ready if ready.failure else runner.check(ready, {}))
+                if ready.failure:
+                    break
+                result.problems += self._against_the_lock(ready)
+            for run in result.runs[1:] if not ready.failure else ():
+                result.differences += self._between(result.runs[0], run, [])
+            if varies and not ready.failure:
+                self._vary(runner, ready, result)
+        result.problems += (each for run in result.runs for each in diagnose(run, self.tree, self.uncommitted))
+        result.problems += self._lost_outputs(result.runs[0])
+        result.problems = list({each[:2]: each for each in result.problems}.values())
+        result.differences = list(dict.fromkeys(result.differences))
+        return result
+
+    def _between(self, old: Run, new: Run, causes: list[Cause]) -> Iterator[Variance]:
+        return classify(
+            old.results, new.results, causes, self.plan.settings.variance, first_changes(old.logs, new.logs)
+        )
+
+    def _vary(self, runner: Runner, ready: Run, result: Replayed) -> None:
+        def rerun(changed: dict[str, str]) -> Run:
+            runner.restore()
+            return runner.check(ready, changed)
+
+        plain, unsteady, blamed = result.runs[-1], {each.subject for each in result.differences}, set()
+        for name, changed in variations(self.plan.inputs):
+            if name not in blamed:
+                self.progress(f"With another {name}")
+                setting = code(" ".join(f"{key}={value}" for key, value in list(changed.items())[:1]))
+                varied = rerun(changed)
+                found = [
+                    each
+                    for each in self._between(
+                        plain, varied, [Cause(Class.ENVIRONMENTAL, f"the {name} was changed, by {setting}")]
+                    )
+                    if each.subject not in unsteady
+                ]
+                # A coin may fall the same way twice. What depends on an input gives the same result for it again.
+                again = rerun(changed) if found else varied
+                chance = [each for each in self._between(varied, again, []) if each.subject not in unsteady]
+                unsteady |= {each.subject for each in chance}
+                result.differences += [*chance, *(each for each in found if each.subject not in unsteady)]
+                blamed |= {name} if found else set()
+        result.varied = list(dict.fromkeys(name for name, _ in variations(self.plan.inputs)))
+
+    def _against_the_lock(self, run: Run) -> Iterator[Problem]:
+        snapshot = Snapshot("the replay", Scope.CI, tuple(run.installations))
+        for each in (
+            each for each in compare([snapshot], self.plan.spaces, self.inventory) if isinstance(each, Difference)
+        ):
+            state = code(each.found) if each.found else "absent"
+            yield Problem(each.kind.value, f"After set-up {code(each.component)} is {state}, and {each.expected}.")
+
+    def _lost_outputs(self, run: Run) -> Iterator[Problem]:
+        made = [subject.partition(" ")[2] for subject in run.results if subject.startswith("file ")]
+        for glob in self.plan.settings.outputs if not run.failure else ():
+            if not any(is_under(path, glob) for path in made):
+                yield Problem("missing output", f"No file matches the output {code(glob)}.")

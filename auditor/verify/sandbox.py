@@ -1,0 +1,167 @@
+"""Runs one command: in bubblewrap, or, if the user insists, without it."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.model.errors import UsageError
+from auditor.model.prose import code
+from auditor.verify.proxy import Decision, Proxy
+from auditor.verify.toolchain import OWN_PYTHON, Toolchain
+
+_INSIDE = "/replay"
+_PROXY_PORT = 3128
+_KEPT_OUTPUT = 8 * 1024 * 1024
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+_SETTINGS = (
+    "alternatives ld.so.cache passwd group nsswitch.conf os-release ssl/certs ssl/openssl.cnf "
+    "pki/tls/certs pki/ca-trust"
+)
+# The sandbox has a network of its own. This opens the proxy's port in it, hands that out, and becomes the command.
+_START = f"""
+import os, socket, sys
+with socket.socket(fileno=int(sys.argv[1])) as out, socket.create_server(("127.0.0.1", {_PROXY_PORT})) as port:
+    socket.send_fds(out, [b"."], [port.fileno()])
+import signal
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+os.execv("/bin/sh", ["sh", "-ec", sys.argv[2]])
+"""
+_REMEDY = (
+    "Install bubblewrap on Linux. Ubuntu also needs an AppArmor profile that allows it `userns`, and a container "
+    "needs user namespaces. On macOS and Windows, use a Linux virtual machine. `--no-sandbox` runs the repository's "
+    "code unconfined."
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    command: str
+    status: int | None
+    """None if it ran out of time."""
+    output: str
+    decisions: list[Decision]
+
+
+def _isolation() -> list[str]:
+    words = [
+        shutil.which("bwrap") or "bwrap",
+        "--unshare-all",
+        "--die-with-parent",
+        "--new-session",
+        "--cap-drop",
+        "ALL",
+    ]
+    for path in filter(os.path.exists, _SYSTEM):
+        words += ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind", path, path]
+    return [*words, "--hostname", "replay", "--proc", "/proc", "--dev", "/dev"]
+
+
+def obstacle() -> str:
+    """Why there can be no sandbox here, with the remedy. Nothing if there can."""
+    try:
+        done = subprocess.run(
+            [*_isolation(), "/bin/sh", "-c", ":"], capture_output=True, text=True, timeout=30, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return f"bubblewrap is not installed. {_REMEDY}"
+    return f"bubblewrap is blocked here: {code(done.stderr)}. {_REMEDY}" if done.returncode else ""
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    folder: Path
+    """All that commands can write."""
+    tools: Toolchain
+    is_confined: bool
+    timeout: float
+
+    @property
+    def base(self) -> str:
+        """The folder, as commands see it."""
+        return _INSIDE if self.is_confined else str(self.folder)
+
+    def _confinement(self) -> list[str]:
+        words = [*_isolation(), "--tmpfs", "/tmp"]
+        outside = sorted(
+            each
+            for each in self.tools.visible
+            if not Path(os.path.realpath(each)).is_relative_to("/usr") or not each.startswith(_SYSTEM)
+        )
+        hosts = str(self.folder.with_name("hosts"))
+        Path(hosts).write_text("127.0.0.1 localhost replay\n::1 localhost\n")
+        for path in (*(f"/etc/{name}" for name in _SETTINGS.split()), *outside):
+            words += ["--ro-bind-try", path, path]
+        for path in self.tools.hidden:
+            words += ["--tmpfs", path, "--remount-ro", path]
+        return [
+            *words,
+            "--ro-bind",
+            hosts,
+            "/etc/hosts",
+            "--bind",
+            str(self.folder),
+            _INSIDE,
+            "--chdir",
+            f"{_INSIDE}/src",
+            "--remount-ro",
+            "/",
+        ]
+
+    def run(self, command: str, variables: Mapping[str, str], phase: str, allowed: Collection[str]) -> Outcome:
+        proxy = Proxy(phase, allowed)
+        with ExitStack() as stack:
+            log = stack.enter_context(tempfile.TemporaryFile())
+            ours, theirs = map(stack.enter_context, socket.socketpair())
+            if self.is_confined:
+                words, port = (
+                    [*self._confinement(), OWN_PYTHON, "-I", "-S", "-c", _START, str(theirs.fileno()), command],
+                    _PROXY_PORT,
+                )
+            else:
+                listener = socket.create_server(("127.0.0.1", 0))
+                stack.enter_context(proxy.serving(listener))
+                words, port = ["/bin/sh", "-ec", command], listener.getsockname()[1]
+            process = subprocess.Popen(
+                words,
+                cwd=self.folder / "src",
+                env={**_proxy_variables(port, allowed), **variables},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs.fileno()] * self.is_confined,
+                start_new_session=True,
+            )
+            stack.callback(_end, process)
+            theirs.close()
+            if self.is_confined:
+                if not (received := socket.recv_fds(ours, 1, 1)[1]):
+                    log.seek(0)
+                    raise UsageError(f"The sandbox did not start: {code(log.read().decode(errors='replace'))}.")
+                stack.enter_context(proxy.serving(socket.socket(fileno=received[0])))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(self.timeout)
+            log.seek(max(log.seek(0, os.SEEK_END) - _KEPT_OUTPUT, 0))
+            return Outcome(
+                command, process.returncode, log.read(_KEPT_OUTPUT).decode(errors="replace"), proxy.decisions
+            )
+
+
+def _proxy_variables(port: int, allowed: Collection[str]) -> dict[str, str]:
+    """Tests may start servers of their own, so loopback is the sandbox's unless an allowed destination is there."""
+    is_local = any(each.startswith(("127.", "localhost:")) for each in allowed)
+    found = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{port}")
+    found |= {} if is_local else {"no_proxy": "localhost,127.0.0.1,::1"}
+    return found | {name.upper(): value for name, value in found.items()}
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
