@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -18,6 +19,14 @@ def seconds(command: list[str], runs: int, directory: Path | None = None) -> flo
         subprocess.run(command, cwd=directory, capture_output=True, check=False)
         times.append(time.perf_counter() - start)
     return median(times)
+
+
+def measured(command: list[str]) -> tuple[float, float]:
+    """Seconds, and the peak megabytes of its largest process, on Linux."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        usage = os.wait4(process.pid, 0)[2]
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def main() -> None:

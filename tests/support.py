@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
@@ -119,3 +120,7 @@ def closed(schema):
         return schema
     strict = {"additionalProperties": False} if "properties" in schema else {}
     return strict | {key: closed(value) for key, value in schema.items()}
+
+
+def wait_until(condition):
+    assert any(condition() or time.sleep(0.05) for _ in range(600))

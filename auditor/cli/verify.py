@@ -21,9 +21,9 @@ from auditor.reports.templating import render
 from auditor.repository.changes import base_tree, commit_of, commit_time
 from auditor.repository.documents import name_within
 from auditor.repository.files import Repository
+from auditor.repository.state import modified_files
 from auditor.resolution import workspaces
 from auditor.verify import record as records
-from auditor.verify.identity import modified_files
 from auditor.verify.plan import plan_of
 from auditor.verify.replay import Replay
 from auditor.verify.sandbox import obstacle

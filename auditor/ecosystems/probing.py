@@ -1,6 +1,5 @@
 """What an ecosystem knows about real installations, and the tools that all of them use to look."""
 
-import hashlib
 import os
 import shutil
 import signal
@@ -83,11 +82,6 @@ def regular_bytes(path: Path) -> bytes | None:
     with suppress(OSError):
         return path.read_bytes() if path.is_file() and not path.is_symlink() else None
     return None
-
-
-def file_hash(path: Path, algorithm: str = "sha256") -> str:
-    with open(path, "rb") as file:
-        return f"{algorithm}:{hashlib.file_digest(file, algorithm).hexdigest()}"
 
 
 def find_program(name: str, root: Path) -> str | None:

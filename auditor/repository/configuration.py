@@ -25,8 +25,10 @@ def find_configuration(store: Store, given: Path | None) -> Node | None:
     source = read_path(given, store.root) if given else read_own(store, FILE_NAME)
     if source is None and (project := _pyproject(store)):
         source = project
-    if source is None:
-        return None
+    return table_of(source) if source else None
+
+
+def table_of(source: Source) -> Node | None:
     root = parsed(source, parse_toml)
     table = root["tool"]["repro-audit"] if paths.basename(source.path) == "pyproject.toml" else root
     if table["version"]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from auditor.model import paths
 from auditor.model.prose import code, listing
-from auditor.verify.identity import digest_of
+from auditor.repository.state import digest_of
 
 Results = Mapping[str, str]
 

@@ -1,32 +1,22 @@
 """One digest for the state that a build starts from."""
 
-import hashlib
-import json
-import os
 import re
-import stat
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from auditor.checks.components import declaring_files
-from auditor.ecosystems.probing import file_hash
 from auditor.live.capture import host_of, process_settings, runtime_versions
-from auditor.model import paths
-from auditor.model.errors import UsageError
 from auditor.model.facts import Pin
 from auditor.model.inventory import Inventory
 from auditor.model.needs import Need, Resource
 from auditor.model.packages import Project
-from auditor.model.prose import code, redact
+from auditor.model.prose import redact
 from auditor.model.references import ActionUse, ImageUse, Origin
 from auditor.model.runtimes import Claim, RuntimeClaim
-from auditor.repository.changes import base_tree, commit_of
 from auditor.repository.documents import read_versioned
 from auditor.repository.files import Repository
-from auditor.repository.git import git
-from auditor.repository.listing import SUBMODULE_MODE
-from auditor.repository.stores import Blob
+from auditor.repository.state import content_of, digest_of, source_state
 
 VERSION = 1
 LAYERS = ("source", "host", "image", "language", "process")
@@ -36,13 +26,11 @@ _WEIGHTS = re.compile(r".*\.(?:safetensors|pt|pth|ckpt|onnx|gguf|h5|tflite)")
 Layers = Mapping[str, Mapping[str, str]]
 
 
-def digest_of(content: object) -> str:
-    return "sha256:" + hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
-
-
 def identity_of(repository: Repository, inventory: Inventory, hidden: str = "") -> dict[str, Any]:
     root = repository.root
-    source = {key: value for key, value in _source(repository) if key.partition(" ")[2] != hidden or not hidden}
+    source = {
+        key: value for key, value in source_state(repository.store) if key.partition(" ")[2] != hidden or not hidden
+    }
     layers = {"source": source, "image": dict(_references(inventory)), "language": {}}
     for layer, path in environment_files(repository, inventory):
         layers[layer][f"file {path}"] = content_of(root, path)
@@ -78,71 +66,6 @@ def _references(inventory: Inventory) -> Iterator[tuple[str, str]]:
         yield f"image {redact(image.text if digest else name)}", digest or looked_up(image.name, image.tag or "latest")
     for use in (each for each in inventory.all(ActionUse) if each.pin is not Pin.LOCAL):
         yield f"{use.kind} {redact(use.text)}", use.ref if use.pin is Pin.COMMIT else looked_up(use.address, use.ref)
-
-
-def _source(repository: Repository) -> Iterator[tuple[str, str]]:
-    root = repository.root
-    commit = commit_of(root, "HEAD")
-    yield "commit", commit or "none"
-    blobs = base_tree(root, "HEAD").blobs if commit else {}
-    for path in (path for path, blob in blobs.items() if blob.mode == SUBMODULE_MODE):
-        is_checked_out = _is_plain_folder(root, path) and os.path.lexists(root / path / ".git")
-        yield f"submodule {path}", (is_checked_out and commit_of(root / path, "HEAD")) or blobs[path].id
-    yield from ((f"modified {path}", content_of(root, path)) for path in modified_files(root, blobs))
-    yield from (
-        (f"untracked {path}", content_of(root, path)) for path in sorted(repository.store.listing.files - set(blobs))
-    )
-
-
-def _is_plain_folder(root: Path, folder: str) -> bool:
-    return Path(os.path.realpath(root / folder)) == root / folder
-
-
-def content_of(root: Path, path: str) -> str:
-    """A link is recorded, and never followed."""
-    try:
-        mode = os.lstat(root / path).st_mode if _is_plain_folder(root, paths.parent(path)) else 0
-        if stat.S_ISLNK(mode):
-            return f"link to {os.readlink(root / path)}"
-        return (
-            file_hash(root / path) + " executable" * bool(mode & 0o100 and os.name == "posix")
-            if stat.S_ISREG(mode)
-            else "not a file"
-        )
-    except (FileNotFoundError, NotADirectoryError):
-        return "deleted"
-    except OSError as error:
-        raise UsageError(f"{code(path)} cannot be read: {error.strerror}.") from error
-
-
-def modified_files(root: Path, blobs: Mapping[str, Blob]) -> list[str]:
-    """`git status` would run the repository's filters, so the files are hashed here."""
-    has_modes = (git(root, "config", "--bool", "core.fileMode") or "").strip() != "false"
-    return [
-        path
-        for path, blob in blobs.items()
-        if blob.mode != SUBMODULE_MODE and not _is_as_committed(root, path, blob, has_modes)
-    ]
-
-
-def _is_as_committed(root: Path, path: str, blob: Blob, has_modes: bool) -> bool:
-    file = root / path
-    try:
-        mode = os.lstat(file).st_mode if _is_plain_folder(root, paths.parent(path)) else 0
-        if stat.S_ISLNK(mode):
-            data, found = os.fsencode(os.readlink(file)), "120000"
-        elif stat.S_ISREG(mode):
-            data, found = file.read_bytes(), "100755" if mode & 0o100 else "100644"
-        else:
-            return False
-    except OSError:
-        return False
-    forms = (data, data.replace(b"\r\n", b"\n"))
-    ids = (
-        hashlib.new("sha1" if len(blob.id) == 40 else "sha256", b"blob %d\0%b" % (len(each), each)).hexdigest()
-        for each in forms
-    )
-    return blob.id in ids and (found == blob.mode or not has_modes)
 
 
 def read_identity(path: Path) -> Layers:

@@ -13,9 +13,10 @@ from auditor.model.prose import code, listing, redact
 from auditor.repository.changes import base_tree, commit_of
 from auditor.repository.documents import read_versioned
 from auditor.repository.files import Repository
+from auditor.repository.state import digest_of
 from auditor.verify.diagnosis import refusals
 from auditor.verify.differences import Cause, Class, Variance, classify, differing, fingerprint
-from auditor.verify.identity import changes_between, digest_of, environment_files
+from auditor.verify.identity import changes_between, environment_files
 from auditor.verify.plan import Plan
 from auditor.verify.replay import Replay, Replayed
 

@@ -14,15 +14,15 @@ from pathlib import Path
 from auditor.ecosystems.probing import Place
 from auditor.model import paths
 from auditor.model.machines import Installation
+from auditor.repository.state import content_of
 from auditor.resolution import ECOSYSTEMS
-from auditor.verify.identity import content_of
 from auditor.verify.plan import Plan
 from auditor.verify.sandbox import Outcome, Sandbox
 
 SETUP, CHECKS = "set-up", "checks"
 _NOISE = re.compile(
     r"\x1b\[[\d;?]*[A-Za-z]|\b\d+(?:\.\d+)? ?(?:[mµn]?s|sec(?:ond)?s?)\b|duration_ms:? [\d.]+| \(\d+:\d\d:\d\d\)"
-    r"|(?<= at )0x[0-9a-f]+|/tmp/[\w.-]+|(?<=Start at) +[\d:]+"
+    r"|(?<= at )0x[0-9a-f]+|/tmp/[\w.-]+|(?<=/)\.?tmp[-.]?\w{6,10}\b|(?<=Start at) +[\d:]+"
 )
 
 

@@ -17,7 +17,7 @@ from in_toto_attestation.v1.statement import Statement
 
 from tests.indexes import serving
 from tests.managers import runner
-from tests.support import COMMAND, ROOT, closed, commit, git, need, run, write
+from tests.support import COMMAND, ROOT, closed, commit, git, need, run, wait_until, write
 
 
 def verify(root, *arguments):
@@ -178,10 +178,6 @@ def is_running(mark):
             return False
 
     return any(map(holds, Path("/proc").glob("[0-9]*/cmdline")))
-
-
-def wait_until(condition):
-    assert any(condition() or time.sleep(0.05) for _ in range(600))
 
 
 @pytest.mark.parametrize("stop", [None, signal.SIGINT, signal.SIGTERM])

@@ -10,9 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from auditor.ecosystems.probing import Place, file_hash, regular_bytes
+from auditor.ecosystems.probing import Place, regular_bytes
 from auditor.model.machines import Installation, Present
 from auditor.model.resolved import hashes_of
+from auditor.repository.state import file_hash
 
 _STORES = (".pnpm", ".bun", ".store")
 _NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")

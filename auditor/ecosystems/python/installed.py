@@ -13,12 +13,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from auditor.ecosystems.probing import Place, ask, file_hash, regular_bytes
+from auditor.ecosystems.probing import Place, ask, regular_bytes
 from auditor.ecosystems.python.requirement import normalise
 from auditor.model.errors import UsageError
 from auditor.model.machines import Installation, Present
 from auditor.model.prose import code
 from auditor.model.resolved import hashes_of
+from auditor.repository.state import file_hash
 
 _USUAL_FOLDERS = (".venv", "venv", "env", ".env", ".pixi/envs/default")
 _WHERE = "import json, platform, sys; print(json.dumps([platform.python_version(), sys.path]))"

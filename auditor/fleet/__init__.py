@@ -1,0 +1,1 @@
+"""Audits many repositories, and rolls the results up."""
