@@ -72,6 +72,7 @@ PLATFORMS = (DOCKER, KUBERNETES, HELM, GITHUB, GITLAB, JENKINS, CIRCLECI, RELEAS
 _READERS = (*(each.read for each in ECOSYSTEMS), *(each.read for each in PLATFORMS))
 _DECLARES_NAMES = re.compile(r"\.(?:txt|in)$|[jt]sconfig|^\.env|env.*\.ya?ml$")
 _PLAIN_CODE = re.compile(r"(?<!ockerfile)\.(?:py|ipynb|[cm]?[jt]sx?|vue|svelte|go|rs|java|html|s?css|po|svg|png)$")
+_SCRIPT_FINDERS = [each.scripts_run_by for each in ECOSYSTEMS if each.scripts_run_by]
 _INTERPRETERS = {tool: interpret for each in ECOSYSTEMS for tool, interpret in each.interpreters.items()}
 # Within a tier, reports keep this order.
 _CHECKS: tuple[Check, ...] = (
@@ -163,7 +164,7 @@ def _names_in(store: Store, path: str) -> set[bytes]:
 def take_inventory(repository: Repository) -> Inventory:
     readers = _READERS[: len(ECOSYSTEMS)] if repository.focus.is_only_code else _READERS
     read = Inventory(tuple(fact for reader in readers for fact in reader(repository)))
-    run = Inventory(tuple(commands_of(repository, read.all(Script))))
+    run = Inventory(tuple(commands_of(repository, read.all(Script), _SCRIPT_FINDERS)))
     commands = run.all(Command)
     around = Surroundings(repository, read.all(Project), commands)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from auditor.checks.contract import Results
+from auditor.model import paths
 from auditor.model.facts import Advice, NotChecked, Pin, Site
 from auditor.model.findings import Observation
 from auditor.model.groups import grouped
@@ -151,6 +152,9 @@ def readme_only_setup(inventory: Inventory) -> Results:
     for project in inventory.all(Project) if manual else ():
         names = [project.name, *(each.name for manifest in project.manifests for each in manifest.dependencies)]
         names += [name for manifest in project.manifests for lock in manifest.locks for name in lock.packages or ()]
+        names += [
+            paths.basename(each.git[0]) for manifest in project.manifests for each in manifest.dependencies if each.git
+        ]
         declared |= {*map(_stem, names), *map(_stem, project.other_names)}
     for installs in grouped(manual, lambda each: each.span.path).values():
         loose = [

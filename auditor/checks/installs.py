@@ -16,7 +16,9 @@ def unlocked_install(inventory: Inventory) -> Results:
         settled: set[str] = set()
         for install in run:
             is_loose = install.use in (LockUse.MAY_REWRITE, LockUse.IGNORES)
-            if is_loose and not (install.is_incidental and install.lock in settled):
+            # An action is a part of some job, whose earlier steps cannot be seen from it.
+            may_follow = install.lock in settled or install.site.owner.endswith(("action.yml", "action.yaml"))
+            if is_loose and not (install.is_incidental and may_follow):
                 verb = "ignores" if install.use is LockUse.IGNORES else "may rewrite"
                 message = f"{code(install.text, 80)} {verb} {code(install.lock)}."
                 yield Observation(install.site, install.tool, message, install.advice)

@@ -188,6 +188,9 @@ def unpinned_runtime(inventory: Inventory) -> Results:
             is_selected = any(not each.floats and each.kind is not Claim.PROSE for each in (*own, *inherited))
             moving = [each for each in own if each.floats and each.kind is not Claim.RANGE and not each.in_matrix]
             in_ci = [each for each in moving if each.kind is Claim.JOB and inventory.scope(each.site.owner) is Scope.CI]
+            # rustup obeys the project's file, whichever toolchain a job made the default.
+            if runtime == "rust" and any(each.kind is Claim.PIN and not each.floats for each in inherited):
+                continue
             if in_ci or (span and not is_selected):
                 yield _unselected(runtime, root, in_ci or [each for each in moving if each.kind is Claim.PIN], span)
 
@@ -219,7 +222,10 @@ def _unselected(runtime: str, root: str, moving: Claims, span: Span | None) -> O
         Site(moving[0].site.span, caller=moving[0].site.caller) if moving else Site(span or Span(root)),
         runtime,
         message,
-        Advice(f"Write the version that you run in {_PIN_FILES[runtime]}, and have CI read it from there."),
+        Advice(
+            f"Write the version that you run in {_PIN_FILES[runtime]}, if no such file has it, and make "
+            "each job and image use it."
+        ),
         owner=root or ".",
         related=tuple(each.site.span for each in moving),
         everywhere=not moving,

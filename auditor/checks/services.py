@@ -42,7 +42,8 @@ def image_mismatch(inventory: Inventory) -> Results:
                 repository,
                 f"It is {code(use.image.text)} in {scope.label}, but {code(shipped.image.text)} in {strictest.label}.",
                 Advice(
-                    "Run the same version everywhere, or test each version that you ship.", result=shipped.image.text
+                    "Run the same version everywhere, or test each version that you ship.",
+                    result=shipped.image.text if _version(shipped.image) != ("latest",) else "",
                 ),
                 owner=".",
                 related=(shipped.site.span, *(each.site.span for _, each in differing[1:])),

@@ -7,6 +7,7 @@ from functools import cache
 from auditor.model.facts import Pin
 from auditor.model.needs import Need, Resource
 from auditor.model.packages import Project, Role
+from auditor.model.scope import Scope
 from auditor.model.spans import Span
 from auditor.model.tables import table_rows, table_words
 from auditor.repository.files import Repository
@@ -35,9 +36,7 @@ def _words(name: str) -> frozenset[str]:
 
 def is_judged(repository: Repository, path: str) -> bool:
     """Tests and examples assume much that the project itself does not."""
-    name = path.rpartition("/")[2]
-    is_test = re.match(r"test_|conftest\.|.*(?:_test|\.test|\.spec|\.stories)\.", name)
-    return repository.placement(path).scope.rank == 0 and not is_test
+    return repository.placement(path).scope is Scope.PRODUCTION
 
 
 def variable(name: str, span: Span, *, is_required: bool) -> Iterator[Need]:

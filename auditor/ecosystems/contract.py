@@ -10,12 +10,14 @@ from auditor.model.edits import Edit
 from auditor.model.facts import Fact
 from auditor.model.packages import LooseImport
 from auditor.model.resolved import Locked
-from auditor.model.spans import Source
+from auditor.model.spans import Excerpt, Source
 from auditor.repository.files import Repository
 
 if TYPE_CHECKING:
     from auditor.ecosystems.probing import Live
 
+ScriptFinder = Callable[[Repository, Command], Iterable[tuple[Excerpt, str]]]
+"""The shell text that a command runs from a manifest, with its working directory."""
 Interpreter = Callable[[Surroundings, Command], Iterable[Fact]]
 
 
@@ -35,6 +37,7 @@ class Ecosystem:
     purl_type: str = ""
     resolve: Callable[[Source], Iterable[Locked]] = lambda source: ()
     """Reads one of its locks in full."""
+    scripts_run_by: ScriptFinder | None = None
     lock_selects: bool = True
     """False where the manifest names every version, and the lock only vouches for these and others."""
     live: "Callable[[], Live] | None" = None

@@ -104,7 +104,10 @@ def with_flag(command: Command, verb: str, flag: str, without: Iterable[str] = (
     """The command with one more option, after its subcommand."""
     words = [word for word in command.argv if word not in without]
     at = words.index(verb, 1) + 1 if verb in words[1:] else len(words)
-    return shlex.join([*words[:at], *flag.split(), *words[at:]])
+    return " ".join(
+        f'"{each}"' if "$" in each and '"' not in each else shlex.quote(each)
+        for each in (*words[:at], *flag.split(), *words[at:])
+    )
 
 
 def named_install(

@@ -83,7 +83,8 @@ class _Origins:
         if "/" not in image.name and is_known(image.name):
             return Origin.BUILT_HERE if namesakes else Origin.UNKNOWN
         if use.purpose is Purpose.RECIPE:
-            return Origin.OWN if namesakes or self._is_published_under_a_variable(image) else Origin.PULLED
+            is_own = namesakes or self._is_published_under_a_variable(image) or self._is_named_after_us(image)
+            return Origin.OWN if is_own else Origin.PULLED
         return self._origin_of_input(use, namesakes)
 
     def _origin_of_input(self, use: ImageUse, namesakes: list[ImageBuild]) -> Origin:
@@ -110,6 +111,13 @@ class _Origins:
             return not build.published or bool(build.dockerfile)
         is_same_file = build.site.owner == use.site.owner and use.purpose is not Purpose.BASE
         return is_same_file and (build.site.unit == use.site.unit or not build.published)
+
+    def _is_named_after_us(self, image: Image) -> bool:
+        """With this repository's own address, or its name and a Dockerfile or a Go module to make it from."""
+        has_source = any(each.ecosystem == "go" and not each.directory for each in self._found.all(Project)) or any(
+            "dockerfile" in each.site.span.path.lower() for each in self._found.all(ImageUse)
+        )
+        return has_source and not self._own_names.isdisjoint((image.repository, _last_part(image)))
 
     def _is_published_under_a_variable(self, image: Image) -> bool:
         """As in `ghcr.io/${{ github.repository }}`, or skaffold's default repository before an artifact's name."""

@@ -1,10 +1,11 @@
 """Turns hosted scripts into commands, following the shell scripts and make targets that they run."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from auditor.ecosystems.contract import ScriptFinder
 from auditor.model import paths
 from auditor.model.commands import CHECKOUT, Command, Dialect, Script
 from auditor.model.facts import Fact, NotChecked
@@ -25,8 +26,8 @@ _FETCHES = r"^[^#\n]*\b(?:install|curl|wget)\b"
 _MAX_INCLUDES = 50
 
 
-def commands_of(repository: Repository, scripts: Iterable[Script]) -> Iterator[Fact]:
-    follower = _Follower(repository)
+def commands_of(repository: Repository, scripts: Iterable[Script], finders: Sequence[ScriptFinder]) -> Iterator[Fact]:
+    follower = _Follower(repository, finders)
     for script in scripts:
         run = Run(script, follower.follow)
         try:
@@ -77,8 +78,9 @@ def _whole(source: Source) -> Source:
 
 
 class _Follower:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, finders: Sequence[ScriptFinder] = ()) -> None:
         self._repository = repository
+        self._finders = finders
 
     def follow(self, shell: Shell, command: Command) -> None:
         program, argv = command.program, command.argv
@@ -91,6 +93,11 @@ class _Follower:
             self._script(shell, command, argv[-1:] if program in POWERSHELLS else operands)
         else:
             self._script(shell, command, argv, needs_shebang=True)
+            for text, directory in (each for find in self._finders for each in find(self._repository, command)):
+                if shell.can_enter(name := f"{text.source.path} {text.anchors[0]}"):
+                    inner = shell.child(name, ())
+                    inner.directory, inner.variables = directory, inner.variables | dict(command.environment)
+                    inner.execute(text)
 
     def _find(self, command: Command, word: str) -> str | None:
         return next(filter(self._repository.has, command.origins(word)), None)

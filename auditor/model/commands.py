@@ -75,7 +75,8 @@ class Command(Fact):
 
     @property
     def program(self) -> str:
-        return self.argv[0].replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+        """Without its folder, and without the `xx-` of Docker's wrappers for cross builds."""
+        return self.argv[0].replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removeprefix("xx-")
 
     @property
     def tool(self) -> str:

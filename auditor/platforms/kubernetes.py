@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from auditor.model import paths
+from auditor.model.commands import Command
 from auditor.model.facts import Fact, FileUse, Site
 from auditor.model.references import Image, ImageBuild, ImageUse, Purpose
 from auditor.model.scope import Scope
@@ -11,6 +12,7 @@ from auditor.model.spans import Value
 from auditor.platforms.contract import Platform
 from auditor.platforms.shared import image_use, yaml_files_with
 from auditor.repository.files import Repository
+from auditor.syntax.arguments import split_arguments
 from auditor.syntax.images import parse_image
 from auditor.syntax.nodes import Node
 from auditor.syntax.yaml import parse_yaml, parse_yaml_documents
@@ -97,4 +99,18 @@ def _edited(image: Image, entry: Node) -> Image:
     )
 
 
-KUBERNETES = Platform(_read)
+def _interpret(repository: Repository, command: Command) -> Iterator[Fact]:
+    """A job may try out production's manifests too, so to apply one never loosens its scope."""
+    if command.program == "kubectl" and {"apply", "create"} & set(command.argv):
+        for word in split_arguments(command.argv, ("-f", "--filename")).all("-f", "--filename"):
+            for origin in list(command.origins(word))[:1]:
+                files = [origin, *(paths.join(origin, name) for name in sorted(repository.children(origin)))]
+                local = (
+                    each
+                    for each in files
+                    if repository.has(each) and repository.placement(each).scope is Scope.DEVELOPMENT
+                )
+                yield from (FileUse(path, command.site, "applies") for path in local)
+
+
+KUBERNETES = Platform(_read, _interpret)

@@ -19,13 +19,15 @@ _BY_NAME = {
         r"gitleaks|betterleaks|trufflehog|detect[-_]secrets|ggshield|gitguardian|secretlint|git[- "
         r"]secrets|talisman|ripsecrets"
         r"|kingfisher|noseyparker|secret[-_]?(?:detection|scan)|megalinter|super-linter|\btrivy (?:fs"
-        r"|repo|filesystem)|scanners[= ]\S*secret",
+        r"|repo|filesystem)|trivy.*scan-type=(?:fs|repo)(?!.*scanners=)|scanners[= ]\S*secret",
         re.I,
     ),
 }
 _PUBLISHES = re.compile(
-    r"(?:python[\d.]* -m |(?:uv|poetry|pdm|pipx) run |uvx |npx |bundle exec )?"
-    r"(?:twine upload|(?:uv|poetry|pdm|hatch|flit|maturin|cargo|lerna|changeset|vsce) publish|gem push|rake release"
+    r"(?:python[\d.]* -m |(?:uv|poetry|pdm|pipx) run |uvx |npx |(?:pnpm|yarn)(?: exec)? (?=lerna"
+    r"|changeset)|bundle exec )?"
+    r"(?:twine upload|(?:uv|poetry|pdm|hatch|flit|maturin|cargo|lerna|changeset|vsce) publish|gem push"
+    r"|rake release[\w:]*"
     r"|(?:npm|pnpm|yarn|bun)(?: -\S+| npm| workspace \S+)* publish|(?:dotnet )?nuget push|helm push"
     r"|mvnw? .*\bdeploy\b|gradlew? (?:.* )?:?(?:\S+:)?publish(?!\w*Local)\w*)(?: |$)"
 )

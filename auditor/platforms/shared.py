@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from auditor.model.facts import Site
+from auditor.model.facts import FileRole, Site
 from auditor.model.references import ImageUse, Purpose
 from auditor.model.scope import Scope
 from auditor.model.spans import Source, Value
@@ -14,8 +14,24 @@ from auditor.syntax.nodes import Node
 from auditor.syntax.templating import unmasked
 from auditor.syntax.variables import expand
 
+_ONLY_FOR_DEVELOPMENT = re.compile(
+    r"\b(?:not?|never|n't) (?:\w+ ){0,4}(?:for|in) (?:a )?production\b|\b(?:development|testing|tests?"
+    r"|dev)(?: \w+){0,2} only\b"
+    r"|\b(?:only|this \w+(?: \w+)? is)(?: (?:used|meant|intended))? for (?:local )?(?:development|testing"
+    r"|running tests)\b(?! and prod)",
+    re.IGNORECASE,
+)
 _DEPLOYS = re.compile(r"deploy|\bprod(?:uction)?\b", re.IGNORECASE)
 _REHEARSES = re.compile(r"test|preview|review|lint|check|\bdev", re.IGNORECASE)
+
+
+def stated_role(repository: Repository, path: str) -> FileRole | None:
+    """The comment that opens a file may say that it is not for production."""
+    opening = re.match(r"(?:#.*\n|---\n|\n|version:.*\n){0,15}", repository.text(path)[:3000])
+    comment = " ".join(opening[0].replace("#", " ").split()) if opening else ""
+    if repository.placement(path).scope is Scope.PRODUCTION and _ONLY_FOR_DEVELOPMENT.search(comment):
+        return FileRole(path, Scope.DEVELOPMENT, "its opening comment says that it is not for production")
+    return None
 
 
 def image_use(value: Value, site: Site, purpose: Purpose = Purpose.BASE) -> Iterator[ImageUse]:

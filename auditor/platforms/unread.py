@@ -21,6 +21,9 @@ _KINDS = {
     "Deno projects": r"deno\.jsonc?",
     "Terraform modules": r"(?:main|versions)\.tf",
     "Bake, Earthly and Vagrant files": r"docker-bake\.hcl|Earthfile|Vagrantfile",
+    "Cog, Snapcraft, ko and Read the Docs builds of "
+    "images or pages": r"cog\.yaml|snapcraft\.yaml|\.ko\.yaml|\.readthedocs\.ya?ml",
+    "Task and just files": r"Taskfile\.ya?ml|[jJ]ustfile",
     "Pipelines of this CI service": (
         r"\.travis\.yml|\.?azure-pipelines.*\.ya?ml|bitbucket-pipelines\.yml|\.drone\.yml|\.?appveyor\.yml"
         r"|cloudbuild.*\.ya?ml|buildspec\.ya?ml|\.cirrus\.yml|\.woodpecker\.ya?ml"

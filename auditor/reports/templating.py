@@ -1,10 +1,13 @@
 """Fills in our templates, or a team's own. Those come with the audited repository, so they run in a sandbox."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from auditor import __version__
 from auditor.model.errors import UsageError
 from auditor.model.findings import Report, Status
 from auditor.model.groups import grouped
@@ -16,6 +19,9 @@ from auditor.reports import verdict
 from auditor.reports.gaps import Gap, gaps_of, places
 from auditor.reports.matrix import COLUMNS, matrix_of
 from auditor.reports.unchecked import unchecked_by_reason, unseen
+
+if TYPE_CHECKING:
+    from jinja2 import BytecodeCache
 
 
 def render(name: str, values: Mapping[str, Any], own: Mapping[str, str], **filters: Callable[..., Any]) -> str:
@@ -32,6 +38,7 @@ def render(name: str, values: Mapping[str, Any], own: Mapping[str, str], **filte
         autoescape=".html" in name,
         trim_blocks=True,
         lstrip_blocks=True,
+        bytecode_cache=None if own else _bytecode_cache(),
     )
     environment.filters.update(code=code, shown=shown, listing=listing, counted=count, where=_where, affects=_affects)
     environment.filters.update(scope_notes=_scope_notes, setup_text=_setup_text, **filters)
@@ -46,6 +53,17 @@ def render(name: str, values: Mapping[str, Any], own: Mapping[str, str], **filte
             else listing(map(code, own))
         )
         raise UsageError(f"The report could not be made from the template {place}: {code(str(error))}.") from error
+
+
+def _bytecode_cache() -> "BytecodeCache | None":
+    """Beside Python's own bytecode. Compiling the templates takes a tenth of a small audit."""
+    from jinja2 import FileSystemBytecodeCache
+
+    folder = os.path.join(os.path.dirname(__file__), "__pycache__")
+    is_usable = os.access(folder, os.W_OK) and not sys.dont_write_bytecode
+    return (
+        FileSystemBytecodeCache(folder, f"%s.{sys.implementation.cache_tag}-{__version__}.jinja") if is_usable else None
+    )
 
 
 def render_report(name: str, report: Report, **filters: Callable[..., Any]) -> str:

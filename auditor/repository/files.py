@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -16,6 +16,7 @@ from auditor.model.scope import Placement, Scope
 from auditor.model.settings import Settings, Waiver
 from auditor.model.spans import Source, Span
 from auditor.repository.decoding import decode
+from auditor.repository.forking import in_parts
 from auditor.repository.git import git
 from auditor.repository.listing import Listing
 from auditor.repository.naming import Naming, names_a_sample
@@ -120,7 +121,10 @@ class Repository:
         # Starting git for each file is slow, so it is asked only where a rule could match the name.
         files = (paths.join(folder, ".gitignore") for folder in paths.upwards(paths.parent(path)))
         rules = (paths.basename(line.strip()) for file in files for line in self.text(file).split("\n"))
-        may_be = self.listing.tracked is not None and any(fnmatchcase(paths.basename(path), rule) for rule in rules)
+        name = paths.basename(path)
+        # A glob can match only if the name has its last letters.
+        likely = (rule for rule in rules if name.endswith(re.split(r"[*?\]]", rule)[-1]))
+        may_be = self.listing.tracked is not None and any(fnmatchcase(name, rule) for rule in likely)
         return may_be and bool(git(self.root, "check-ignore", "--", "./" + path))
 
     def above(self, test: Callable[[str], object]) -> str | None:
@@ -152,6 +156,21 @@ class Repository:
         except UnavailableError as error:
             self.problems.setdefault(path, NotChecked(Span(path), str(error)))
         return None
+
+    def scan_all(self, files: Sequence[str], parse: Callable[[Source], T | None]) -> dict[str, T]:
+        """The results that are not empty, in order. `parse` may run in other processes, each with its own state."""
+
+        def work(
+            part: Sequence[str],
+        ) -> tuple[dict[str, T], dict[str, NotChecked | Unreadable], dict[str, list[Waiver]]]:
+            return {path: result for path in part if (result := self.scan(path, parse))}, self.problems, self.waivers
+
+        found: dict[str, T] = {}
+        for results, problems, waivers in in_parts(work, files):
+            found |= results
+            self.problems |= problems
+            self.waivers |= waivers
+        return {path: found[path] for path in files if path in found}
 
     def peek(self, path: str, parse: Callable[[Source], T]) -> T | None:
         """Parse a file that may be of another kind, so a failure means nothing."""

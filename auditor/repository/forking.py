@@ -5,11 +5,14 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TypeVar, cast
 
 T = TypeVar("T")
+_SMALLEST_PART = 100
+_MOST_PARTS = 4
 
 
 @contextmanager
@@ -33,6 +36,15 @@ def meanwhile(work: Callable[[], T], *, is_worthwhile: bool = True) -> Iterator[
         finally:
             os.kill(process, signal.SIGKILL)
             os.waitpid(process, 0)
+
+
+def in_parts(work: Callable[[Sequence[str]], T], items: Sequence[str]) -> list[T]:
+    """Deals the items out to the cores, if there are enough of both."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+    size = max(min(cores, _MOST_PARTS, len(items) // _SMALLEST_PART), 1)
+    with ExitStack() as stack:
+        others = [stack.enter_context(meanwhile(partial(work, items[start::size]))) for start in range(1, size)]
+        return [work(items[::size]), *(result() for result in others)]
 
 
 def _fork(work: Callable[[], T]) -> tuple[int, int] | None:

@@ -15,7 +15,7 @@ _INSTALLED = frozenset(
     "__pypackages__ node_modules site-packages".split()
 )
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
-SUBMODULE_MODE = "160000"
+SUBMODULE_MODE, LINK_MODE = "160000", "120000"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Listing:
     """The audited folder's path within its git repository."""
     submodules: tuple[str, ...] = ()
     notes: tuple[NotChecked, ...] = ()
+    links: frozenset[str] = frozenset()
+    """The tracked files that are symbolic links."""
 
 
 def list_files(root: Path) -> Listing:
@@ -47,8 +49,14 @@ def list_files(root: Path) -> Listing:
         path for path in others if not path.endswith("/") and environments.isdisjoint(paths.upwards(paths.parent(path)))
     }
     prefix = "" if (root / ".git").exists() else (git(root, "rev-parse", "--show-prefix") or "").rstrip("/\n")
+    links = frozenset(each.partition("\t")[2] for each in staged.split("\0") if each.startswith(LINK_MODE))
     return Listing(
-        frozenset(tracked | untracked), frozenset(tracked), prefix, tuple(submodules), submodule_notes(submodules)
+        frozenset(tracked | untracked),
+        frozenset(tracked),
+        prefix,
+        tuple(submodules),
+        submodule_notes(submodules),
+        links,
     )
 
 

@@ -19,11 +19,13 @@ _EXAMPLE = re.compile(
     r"(?:.*[-_.])?_*(?:examples?|samples)|(?:examples?|samples?)[-_].*|sample|demos?|docs?|documentation|tutorials?"
     r"|bench|benches|benchmarks?|benchmarking|contrib|cookbooks?|showcase"
 )
-_TESTS = re.compile(r"_*tests?_*|testing|specs?|e2e|cypress|.+[-_.]tests?|tests?[-_].+|e2e[-_].+|.+[-_]e2e|__mocks__")
+_TESTS = re.compile(
+    r"_*tests?_*|testing|specs?|e2e|cypress|playwright|.+[-_.]tests?|tests?[-_].+|e2e[-_].+|.+[-_]e2e|__mocks__"
+)
 _DEVELOPMENT = re.compile(
     r"\.devcontainer|\.codesandbox|\.gitpod|\.vscode|\.storybook|dev|devel|develop|development|devenv|local|hack"
 )
-_CI = re.compile(r"\.github|\.gitlab|\.circleci|\.buildkite|\.jenkins|\.?ci|\.gitea|\.forgejo")
+_CI = re.compile(r"\.github|\.gitlab|\.circleci|\.buildkite|\.jenkins|\.?ci|\.gitea|\.forgejo|\.depot")
 # Suites that have dependencies of their own, as opposed to projects that tests use as input.
 _SUITE = re.compile(r"(?:e2e|end[-_]to[-_]end|integration|acceptance|smoke|load|perf\w*|system|ui)(?:[-_]tests?)?")
 _MAYBE_VENDORED = frozenset(("deps", "ext", "extern", "external", "externals", "lib", "libs", "subprojects"))
@@ -38,7 +40,8 @@ _WORDS_IN_NAMES = {
     ),
 }
 _PRODUCTION_WORDS = {"prod", "production", "release"}
-_NAMED_BY_PURPOSE = re.compile(r"(?:docker|container)file|\.ya?ml$")
+_NAMED_BY_PURPOSE = re.compile(r"(?:docker|container)file|\.ya?ml$|requirements.*\.(?:txt|in)$")
+_TEST_CODE = re.compile(r"(?:test_.*|conftest|.*_test)\.py|.*\.(?:test|spec|stories|cy)\.[cm]?[jt]sx?")
 
 
 def names_a_sample(directory: str) -> bool:
@@ -73,13 +76,17 @@ class Naming:
         name = name.lower()
         if name.endswith(_TEMPLATE_ENDINGS) or "{{" in name:
             return Placement(Scope.TEMPLATE, "its name marks it as a template")
+        if inherited is UNMARKED and _TEST_CODE.fullmatch(name):
+            return Placement(Scope.DEVELOPMENT, "its name marks it as a test")
         if inherited.scope is Scope.EXAMPLE or not _NAMED_BY_PURPOSE.search(name) or directory == ".github/workflows":
             return inherited
         words = set(re.split(r"[-_.]", name))
         if (found := words & _PRODUCTION_WORDS) and inherited is UNMARKED:
             return Placement(Scope.PRODUCTION, f"its name has {code(min(found))} in it", is_firm=True)
         for scope, markers in _WORDS_IN_NAMES.items():
+            # A list of documentation tools is no example, and belongs to the project beside it.
             if found := words & markers:
+                scope = Scope.DEVELOPMENT if "requirements" in name and scope is Scope.EXAMPLE else scope
                 return Placement(scope, f"its name has {code(min(found))} in it")
         return inherited
 
@@ -112,6 +119,8 @@ class Naming:
             return Scope.FIXTURE
         if _TEMPLATE.fullmatch(name):
             return Scope.TEMPLATE
+        if name == "contrib" and "__init__.py" in self._children(paths.parent(directory)):
+            return None
         # GitHub runs workflows from the root alone.
         if _EXAMPLE.fullmatch(name) or (name == ".github" and "/" in directory):
             return Scope.EXAMPLE

@@ -12,8 +12,8 @@ from auditor.model.errors import UsageError
 from auditor.model.prose import code
 from auditor.repository.changes import base_tree, commit_of
 from auditor.repository.git import git
-from auditor.repository.listing import SUBMODULE_MODE
-from auditor.repository.stores import LINK_MODE, Blob, Store
+from auditor.repository.listing import LINK_MODE, SUBMODULE_MODE
+from auditor.repository.stores import Blob, Store
 
 
 def digest_of(content: object) -> str:

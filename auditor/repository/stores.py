@@ -10,12 +10,11 @@ from typing import IO, NamedTuple, Protocol, cast
 
 from auditor.model import paths
 from auditor.repository.git import start_git
-from auditor.repository.listing import SUBMODULE_MODE, Listing, list_files, submodule_notes
+from auditor.repository.listing import LINK_MODE, SUBMODULE_MODE, Listing, list_files, submodule_notes
 from auditor.syntax.errors import MalformedError
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 
-LINK_MODE = "120000"
 _LEADS_OUT = "It is a link that leads out of the audited folder."
 _LOOPS = "It is a link that leads back to itself."
 _DANGLES = "It is a link to a file that does not exist."
@@ -86,7 +85,8 @@ class Tree:
         self.blobs = blobs
         submodules = tuple(path for path, blob in blobs.items() if blob.mode == SUBMODULE_MODE)
         files = frozenset(blobs).difference(submodules)
-        self.listing = Listing(files, files, prefix, submodules, submodule_notes(submodules))
+        links = frozenset(path for path, blob in blobs.items() if blob.mode == LINK_MODE)
+        self.listing = Listing(files, files, prefix, submodules, submodule_notes(submodules), links)
         self._readers: dict[int, subprocess.Popen[bytes]] = {}
 
     def read(self, path: str, limit: int = -1) -> bytes:

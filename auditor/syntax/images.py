@@ -11,7 +11,7 @@ _VARIABLE = re.compile(r"\$\{[^}]*\}+|\$\([^)]*\)|\$\w+|\{\{.*?\}\}")
 _NAME = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*")
 _TAG = re.compile(r"(?:\w[\w.-]{0,127})?")
 _PLACEHOLDER = re.compile(
-    r"(?:^|[/:._-])(?:[A-Z]+_[A-Z_]+|__\w+__|TAG|VERSION|(?i:your[\w-]*|placeholder|(?:change|replace)[-_]?me))(?:$|[/:])"
+    r"(?:^|[/:._-])(?:[A-Z]+_[A-Z_]+|__\w+__|TAG|VERSION|(?i:your[\w-]*|set-by-[\w-]+|placeholder|(?:change|replace)[-_]?me))(?:$|[/:])"
 )
 
 

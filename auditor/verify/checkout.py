@@ -10,8 +10,8 @@ from auditor.model.errors import UsageError
 from auditor.model.prose import code
 from auditor.repository.changes import base_tree, commit_of
 from auditor.repository.git import git_environment
-from auditor.repository.listing import SUBMODULE_MODE
-from auditor.repository.stores import LINK_MODE, Tree, UnavailableError
+from auditor.repository.listing import LINK_MODE, SUBMODULE_MODE
+from auditor.repository.stores import Tree, UnavailableError
 
 
 def export(tree: Tree, target: Path, epoch: str) -> list[str]:

@@ -11,6 +11,7 @@ from auditor.ecosystems.node.imports import read_sources
 from auditor.ecosystems.node.installs import INTERPRETERS
 from auditor.ecosystems.node.manifests import runtime_claims
 from auditor.ecosystems.node.projects import LOCK_NAMES, find_packages
+from auditor.ecosystems.node.scripts import scripts_run_by
 from auditor.ecosystems.node.staleness import disagreements
 from auditor.ecosystems.registries import registries_in
 from auditor.model.facts import Fact
@@ -50,4 +51,6 @@ def _live() -> "Live":
     return LIVE
 
 
-NODE = Ecosystem("node", "package.json".__eq__, _read, INTERPRETERS, LOCK_NAMES, declare, "npm", _resolve, live=_live)
+NODE = Ecosystem(
+    "node", "package.json".__eq__, _read, INTERPRETERS, LOCK_NAMES, declare, "npm", _resolve, scripts_run_by, live=_live
+)

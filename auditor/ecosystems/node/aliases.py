@@ -47,7 +47,9 @@ class Aliases:
         first = package.lstrip("@").partition("/")[0]
         places = [paths.join(folder, root) for folder in folders for root in _SOURCE_ROOTS]
         if any(
-            self._exists(found) and found != path.rpartition(".")[0]
+            self._exists(found)
+            and found != path.rpartition(".")[0]
+            and not (specifier == package and paths.is_within(path, found))
             for found in (paths.join(each, specifier.lstrip("@")) for each in places)
         ):
             return True

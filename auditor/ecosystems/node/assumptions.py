@@ -54,6 +54,6 @@ def _is_required(text: str, match: re.Match[str]) -> bool:
     if re.search(r"(?:^|\n)if\s*\(\s*!$", text[max(match.start() - 20, 0) : match.start()]):
         return _REFUSED.match(text, match.end()) is not None
     is_tested = re.search(
-        rf"(?:if\s*\(\s*!?|typeof ){re.escape(match[0])}\b|{re.escape(match[0])}\s*(?:&&|\?|[!=]=)", text
+        rf"(?:if\s*\(\s*!?|typeof ){re.escape(match[0])}\b|{re.escape(match[0])}\s*(?:&&|\?|[!=]=|\)\s*\{{)", text
     )
     return _ASSERTED.match(text, match.end()) is not None and not is_tested

@@ -4,7 +4,6 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 
 from auditor.ecosystems.assumed import is_judged
 from auditor.ecosystems.locking import in_directory
@@ -43,18 +42,25 @@ _ADD = {"npm": "npm install", "pnpm": "pnpm add", "yarn": "yarn add", "bun": "bu
 def read_sources(repository: Repository, packages: Mapping[str, Package | None]) -> Iterator[Fact]:
     files = code_files(repository, _SOURCE.fullmatch, "node|tsx|bun")
     scanner = _Scanner(repository, packages)
-    orphans, orphaned = [], []
-    for path in files:
-        directory = nearest(path, packages)
-        if directory is None:
-            orphans.append(path)
-            # A tool that is installed elsewhere loads a dotfile, and brings the plugins that it names.
-            if not _SERVED_AS_IS.search(path) and not paths.basename(path).startswith("."):
-                orphaned += scanner.scan(path, None)
-        elif package := packages[directory]:
-            yield from scanner.scan(path, package)
-    yield from scanner.notes.values()
-    yield from scanner.assumed
+    homes = {path: nearest(path, packages) for path in files}
+    orphans = [path for path, home in homes.items() if home is None]
+    # A tool that is installed elsewhere loads a dotfile, and brings the plugins that it names.
+    judged: dict[str, Package | None] = {
+        path: None if home is None else packages[home]
+        for path, home in homes.items()
+        if (packages[home] if home is not None else not _SERVED_AS_IS.search(path) and paths.basename(path)[0] != ".")
+    }
+    loose: dict[tuple[str, str], LooseImport] = {}
+    for facts in repository.scan_all(
+        list(judged), lambda source: list(scanner.scan(judged[source.path], source))
+    ).values():
+        for fact in facts:
+            if isinstance(fact, LooseImport):
+                loose.setdefault((fact.manifest, fact.name), fact)
+            else:
+                yield fact
+    yield from (each for each in loose.values() if each.manifest)
+    orphaned = [each for each in loose.values() if not each.manifest]
     if orphaned and (above := repository.above("package.json".__eq__)):
         yield NotChecked(
             orphaned[0].span, "Its manifest lies above the audited folder. Audit from there.", f"`{above}`"
@@ -74,18 +80,13 @@ class _Scanner:
         self._aliases = Aliases(repository)
         self._own_names = {package.project.name for package in packages.values() if package}
         self._reported: set[tuple[str | None, str]] = set()
-        self.notes: dict[str, NotChecked] = {}
-        self.assumed: list[Fact] = []
 
-    def scan(self, path: str, package: Package | None) -> list[LooseImport]:
-        return self._repository.scan(path, partial(self._scan, package)) or []
-
-    def _scan(self, package: Package | None, source: Source) -> list[LooseImport]:
+    def scan(self, package: Package | None, source: Source) -> Iterator[Fact]:
         text = lexer.script_blocks(source.text) if source.path.endswith((".vue", ".svelte")) else source.text
         directory = package.project.directory if package else None
         declared = package.declared if package else frozenset()
         if is_judged(self._repository, source.path) and (assumed := list(assumptions(self._repository, source, text))):
-            self.assumed += [] if _is_bundled(text) else assumed
+            yield from () if _is_bundled(text) else assumed
         names = {}
         for found in lexer.look_alikes(text):
             name = match[1] if (match := _PACKAGE.fullmatch(found.specifier)) else ""
@@ -93,23 +94,24 @@ class _Scanner:
             is_new = name and name not in declared and (directory, name) not in self._reported
             if is_new and not self._needs_no_package(name, found.specifier, source.path, declared):
                 names[found] = name
-        if not names or _is_bundled(text) or self._has_other_resolver(source, directory):
-            return []
-        loose = []
+        if not names or _is_bundled(text) or (directory is None and self._has_import_map(source.path)):
+            return
+        if settings := self._other_resolver(source.path, directory):
+            yield NotChecked(Span(settings), "Imports that an import map or Deno resolves are not judged.")
+            return
         for found in lexer.confirm(text, list(names)):
             if (directory, names[found]) not in self._reported and self._is_needed(
                 found, names[found], source.path, text, package
             ):
                 self._reported.add((directory, names[found]))
                 span = source.span(found.offset + 1, found.offset + 1 + len(found.specifier))
-                loose.append(self._loose(names[found], span, package, lexer.is_type_only(text, found)))
-        return loose
+                yield self._loose(names[found], span, package, lexer.is_type_only(text, found))
 
     def _needs_no_package(self, name: str, specifier: str, path: str, declared: frozenset[str]) -> bool:
         return name in self._own_names or is_provided(name, declared) or self._aliases.is_configured(specifier, path)
 
     def _is_needed(self, found: lexer.Import, name: str, path: str, text: str, package: Package | None) -> bool:
-        if lexer.is_in_try(text, found):
+        if lexer.is_in_try(text, found) or (package is None and lexer.is_type_only(text, found)):
             return False
         if package and _types_of(name) in package.declared:
             # Where the lock has no such package, there are only its types to import.
@@ -120,22 +122,16 @@ class _Scanner:
         is_plain = found.specifier == name and is_locked
         return is_plain or not self._aliases.is_likely(found.specifier, name, path)
 
-    def _has_other_resolver(self, source: Source, directory: str | None) -> bool:
-        for folder in paths.upwards(paths.parent(source.path)):
-            for settings in filter(self._repository.has, (paths.join(folder, name) for name in _OTHER_RESOLVERS)):
-                self.notes[settings] = NotChecked(
-                    Span(settings), "Imports that an import map or Deno resolves are not judged."
-                )
-                return True
-            if folder == directory:
-                break
-        pages = (name for name in self._repository.children(paths.parent(source.path)) if name.endswith(".html"))
-        folders = (
-            []
-            if directory is not None
-            else [paths.join(paths.parent(source.path), name) for name in pages] + ["index.html"]
+    def _other_resolver(self, path: str, directory: str | None) -> str:
+        folders = (each for each in paths.upwards(paths.parent(path)) if paths.is_within(each, directory or ""))
+        return next(
+            filter(self._repository.has, (paths.join(each, name) for each in folders for name in _OTHER_RESOLVERS)), ""
         )
-        return any("importmap" in self._repository.text(page) for page in folders)
+
+    def _has_import_map(self, path: str) -> bool:
+        folder = paths.parent(path)
+        pages = [paths.join(folder, name) for name in self._repository.children(folder) if name.endswith(".html")]
+        return any(self._repository.contains(page, "importmap") for page in (*pages, "index.html"))
 
     def _loose(self, name: str, span: Span, package: Package | None, is_type_only: bool) -> LooseImport:
         if package is None:

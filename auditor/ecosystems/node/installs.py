@@ -124,7 +124,7 @@ def _install(around: Surroundings, command: Command, project: Project | None, ar
     tool, verb = command.program, next(iter(arguments.operands), "")
     lock = next((each.path for each in committed_locks(project) if each.tool == tool), "")
     only_locks = ("--package-lock-only", "--lockfile-only", "--version", "-v", "--help", "-h", "--dry-run")
-    if arguments.has(*only_locks) or arguments.last("--mode") == "update-lockfile":
+    if arguments.has(*only_locks, "--ignore-workspace") or arguments.last("--mode") == "update-lockfile":
         return
     is_berry = tool == "yarn" and around.repository.contains(lock, "^__metadata:")
     refusals = ("--no-frozen-lockfile", "--no-immutable", "--frozen-lockfile=false")

@@ -46,8 +46,8 @@ _RUNS = re.compile(
 )
 _MOVES_TO_GPU = [re.compile(each) for each in (r"\.cuda\(\)", r"""\.to\(\s*(?:device\s*=\s*)?["']cuda""")]
 _NEEDS_GPU = re.compile(
-    r"""^(?:@triton\.jit|(?:import|from) (?:cupy|pycuda|tensorrt|cudf)\b"""
-    r"""|(?i:device)\s*=\s*(?:torch\.device\()?["']cuda[:\d]*["']\)?\s*(?:#.*)?$)""",
+    r"""\n(?=[@dDif])(?:@triton\.jit|(?:import|from) (?:cupy|pycuda|tensorrt|cudf)\b"""
+    r"""|(?i:device)\s*=\s*(?:torch\.device\()?["']cuda[:\d]*["']\)?[ \t]*(?:#.*)?$)""",
     re.M,
 )
 _GPU_WORDS = ("cuda", "triton", "cupy", "tensorrt", "cudf")
@@ -125,13 +125,18 @@ class Assumptions:
 
     def _assigned(self, name: str, offset: int, value: str) -> re.Match[str] | None:
         """The nearest assignment above an offset, if its value has this form."""
-        found = list(re.compile(rf"\b{name}\b\s*(?::[^=\n]*)?(?==(?!=)|in\s*[\[({{])").finditer(self._text, 0, offset))
-        return re.compile(value).match(self._text, found[-1].end()) if found else None
+        binding = re.compile(rf"\b{name}\b\s*(?::[^=\n]{{0,200}})?(?==(?!=)|in\s*[\[({{])")
+        found, at = None, offset
+        while not found and (at := self._text.rfind(name, 0, at)) >= 0:
+            found = binding.match(self._text, at, offset)
+        return re.compile(value).match(self._text, found.end()) if found else None
 
     def _accelerators(self) -> Iterator[Need]:
         has_fallback = "is_available()" in self._text
-        for match in self._in_code(_NEEDS_GPU):
-            yield Need(Resource.ACCELERATOR, "cuda", self._piece.locate(match.start()))
+        # A search for a line feed is quick, where one for the start of a line tries every place.
+        for match in _NEEDS_GPU.finditer("\n" + self._text):
+            if self._guards.is_code(match.start()):
+                yield Need(Resource.ACCELERATOR, "cuda", self._piece.locate(match.start()))
         for match in (match for pattern in _MOVES_TO_GPU for match in self._in_code(pattern)):
             is_clear = not has_fallback and not self._guards.is_conditional(match.start())
             yield Need(Resource.ACCELERATOR, "cuda", self._piece.locate(match.start()), is_clear)

@@ -54,8 +54,17 @@ class Coverage:
         is_for_pip = packages and not is_conda and not self.repository.contains(path, r"^@EXPLICIT|^[\w.-]+=[^=]")
         advice = None
         if is_for_pip and not self.repository.contains(path, LIST_HASH):
-            source = compiled_from(declaration) if compiled_from(declaration) in self.declarations else path
-            advice = hash_advice("", shlex.join(["uv", "pip", "compile", "--generate-hashes", source, "-o", path]))
+            inputs = [each for each in (compiled_from(declaration), *declaration.inputs) if each in self.declarations]
+            # A list that people wrote is kept, as the input.
+            keep = (
+                ""
+                if inputs or declaration.is_compiled
+                else shlex.join(["cp", path, compiled_from(declaration)]) + " && "
+            )
+            source = inputs[0] if inputs else compiled_from(declaration) if keep else path
+            advice = hash_advice(
+                "", keep + shlex.join(["uv", "pip", "compile", "--generate-hashes", source, "-o", path])
+            )
         is_committed = self.repository.is_committed(path)
         return Lock(path, "conda" if is_conda else "pip", packages, is_committed, LockKind.LIST, hash_advice=advice)
 

@@ -41,6 +41,8 @@ class Declaration:
     runtimes: list[RuntimeClaim] = field(default_factory=list)
     overridden: set[str] = field(default_factory=set)
     """Packages whose versions a setting forces, whatever the requirements say."""
+    inputs: list[str] = field(default_factory=list)
+    """The files that its comments say it was compiled from."""
     is_compiled: bool = False
     is_partial: bool = False
     """Some of what it declares could not be read."""

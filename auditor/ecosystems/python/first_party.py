@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from auditor.model import paths
+from auditor.model.spans import Source
 from auditor.repository.files import Repository
 
 _MODULE = re.compile(r"([A-Za-z_]\w*)(?:\.[\w-]+)?\.(?:py|pyi|pyx|pxd|so|pyd|ipynb|py\.in)")
@@ -30,18 +31,17 @@ class FirstParty:
                 folder = paths.parent(folder)
         return holders
 
-    def is_within_reach(self, module: str, path: str, *, changes_path: bool) -> bool:
+    def is_within_reach(self, module: str, source: Source) -> bool:
         """Whether Python would find it from this file, even if a published package has the same name."""
-        top = module.partition(".")[0]
+        top, path = module.partition(".")[0], source.path
         holders = {folder for folder in self._holders.get(top, ()) if self._provides(folder, module, path)}
         if not holders or not self._roots.isdisjoint(holders):
             return bool(holders)
-        if changes_path:
-            return True
         folder = paths.parent(path)
-        nearby = {paths.join(above, inner) for above in paths.upwards(folder) for inner in _SOURCE_FOLDERS}
+        nearby = {f"{above}/{inner}".strip("/") for above in paths.upwards(folder) for inner in _SOURCE_FOLDERS}
         # Inside a package, only a script that is run directly sees its neighbours.
-        return any(each == folder or not self._is_package(each) for each in holders & nearby)
+        is_near = any(each == folder or not self._is_package(each) for each in holders & nearby)
+        return is_near or "sys.path" in source.text or "addsitedir" in source.text
 
     def _provides(self, folder: str, module: str, path: str) -> bool:
         top, _, rest = module.partition(".")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from typing import NamedTuple
 
 from auditor.ecosystems.assumed import is_judged
 from auditor.ecosystems.locking import advised
@@ -68,20 +68,32 @@ class _Tally:
     reach: Reach
     loose: dict[str, _Use] = field(default_factory=dict)
     imported: set[str] = field(default_factory=set)
+    settled: set[str] = field(default_factory=set)
+    """Modules that need no second look."""
+
+
+class _News(NamedTuple):
+    """What one file adds to what is known."""
+
+    facts: list[Fact]
+    loose: list[_Use]
+    imported: set[str]
 
 
 def read_sources(repository: Repository, environments: Mapping[str, Environment]) -> Iterator[Fact]:
     files = code_files(repository, lambda name: name.endswith((".py", ".pyw", ".ipynb")), "python|uv run")
     homes = {path: nearest(path, environments) for path in files}
     with_code = set(homes.values())
-    tallies = {
-        home: _Tally(reach_of(repository, home, environments, with_code)) for home in dict.fromkeys(homes.values())
-    }
+    reaches = {home: reach_of(repository, home, environments, with_code) for home in dict.fromkeys(homes.values())}
     scanner = _Scanner(repository, environments)
-    for path, home in homes.items():
-        repository.scan(path, partial(scanner.scan, tallies[home]))
-    yield from scanner.facts
-    for tally in (*tallies.values(), *scanner.script_tallies):
+    seen, tallies = ({home: _Tally(reach) for home, reach in reaches.items()} for _ in range(2))
+    for path, news in repository.scan_all(files, lambda source: scanner.scan(seen[homes[source.path]], source)).items():
+        yield from news.facts
+        tally = tallies[homes[path]]
+        tally.imported |= news.imported
+        for use in news.loose:
+            tally.loose.setdefault(use.provider.name, use)
+    for tally in tallies.values():
         if tally.reach.target is not None:
             yield from _undeclared(repository, tally, tally.reach.target)
         elif tally.loose:
@@ -95,67 +107,69 @@ class _Scanner:
         packages = [directory for directory, each in environments.items() if each.project.name]
         self._first_party = FirstParty(repository, [*roots, *packages])
         self._own_names = names.spellings(normalise(each.project.name) for each in environments.values())
-        self.facts: list[Fact] = []
-        self.script_tallies: list[_Tally] = []
 
-    def scan(self, tally: _Tally, source: Source) -> None:
-        exempt = set(_RUN_BY.get(paths.basename(source.path), ()))
-        installed: set[str] = set()
+    def scan(self, tally: _Tally, source: Source) -> _News | None:
+        news, exempt = _News([], [], set()), set(_RUN_BY.get(paths.basename(source.path), ()))
         if source.path.endswith(".ipynb"):
             notebook = read_notebook(source)
-            pieces, installed = notebook.cells, notebook.installed
-            self.facts += notebook.scripts
+            news.facts.extend(notebook.scripts)
             exempt.update(_IN_NOTEBOOKS)
+            for cell in notebook.cells:
+                self._scan_code(tally, source, cell, news, exempt, names.spellings(notebook.installed))
+        elif declaration := parse_inline_metadata(source):
+            return _News(list(self._script(declaration, source, exempt)), [], set())
         else:
-            pieces, tally = [whole_file(source)], self._script_tally(source) or tally
-        for piece in pieces:
-            self._scan_code(tally, source, piece, exempt, names.spellings(installed))
+            self._scan_code(tally, source, whole_file(source), news, exempt)
+        return news if any(news) else None
 
-    def _script_tally(self, source: Source) -> _Tally | None:
+    def _script(self, declaration: Declaration, source: Source, exempt: set[str]) -> Iterator[Fact]:
         """A script with inline metadata is a project of its own."""
-        declaration = parse_inline_metadata(source)
-        if declaration is None:
-            return None
         repository, folder = self._repository, paths.parent(source.path)
         locks = [read_tool_lock(repository, source.path + ".lock")] if repository.has(source.path + ".lock") else []
         manifest = Manifest(declaration.span, tuple(declaration.dependencies), tuple(locks), Role.SCRIPT)
-        manifest = advised(repository, manifest, lock_remedy(declaration, folder, False))
-        self.facts.append(Project("python", folder, (manifest,)))
-        declared = declaration.names | declaration.hints
-        self.script_tallies.append(
-            _Tally(Reach(declaration, "", frozenset(declared), names.spellings(declared), locks))
-        )
-        return self.script_tallies[-1]
+        yield Project("python", folder, (advised(repository, manifest, lock_remedy(declaration, folder, False)),))
+        declared, news = declaration.names | declaration.hints, _News([], [], set())
+        tally = _Tally(Reach(declaration, "", frozenset(declared), names.spellings(declared), locks))
+        self._scan_code(tally, source, whole_file(source), news, exempt)
+        yield from news.facts
+        yield from _undeclared(repository, tally, declaration)
 
     def _scan_code(
-        self, tally: _Tally, source: Source, piece: Code, exempt: set[str], installed: frozenset[str]
+        self,
+        tally: _Tally,
+        source: Source,
+        piece: Code,
+        news: _News,
+        exempt: set[str],
+        installed: frozenset[str] = frozenset(),
     ) -> None:
         guards = Guards(piece.text)
         if is_judged(self._repository, source.path):
-            self.facts += Assumptions(self._repository, piece, guards).facts()
-        for found in find_imports(piece.text):
+            news.facts.extend(Assumptions(self._repository, piece, guards).facts())
+        for found in (each for each in find_imports(piece.text) if each.module not in tally.settled):
             top = found.module.partition(".")[0]
-            if top in names.standard_modules() or top in exempt or normalise(top) in self._own_names:
-                continue
-            tally.imported.add(top)
-            for provider in self._missing(tally, found, source):
-                if names.match_among(provider, installed) or guards.is_optional(found):
-                    # What a file has shown that it can do without, it may use further down.
-                    exempt.add(top)
-                else:
-                    tally.loose[provider.name] = _Use(provider, piece.locate(found.offset))
+            if top in names.standard_modules() or normalise(top) in self._own_names:
+                tally.settled.add(found.module)
+            elif top not in exempt:
+                news.imported.update({top} - tally.imported)
+                tally.imported.add(top)
+                for provider in self._missing(tally, found, source):
+                    if names.match_among(provider, installed) or guards.is_optional(found):
+                        # What a file has shown that it can do without, it may use further down.
+                        exempt.add(top)
+                    else:
+                        tally.loose[provider.name] = _Use(provider, piece.locate(found.offset))
+                        news.loose.append(tally.loose[provider.name])
 
     def _missing(self, tally: _Tally, found: Import, source: Source) -> Iterator[names.Provider]:
-        for module in found.dotted_names() if names.is_namespace(found.module) else [found.module]:
+        is_namespace = names.is_namespace(found.module)
+        for module in found.dotted_names() if is_namespace else [found.module]:
             provider = names.provider_of(module, self._repository.settings.import_names)
             if provider is None or provider.name in tally.loose or names.match_among(provider, tally.reach.spellings):
+                tally.settled.update(() if is_namespace else [module])
                 continue
-            changes_path = "sys.path" in source.text or "addsitedir" in source.text
-            if any(
-                self._first_party.is_within_reach(each, source.path, changes_path=changes_path)
-                for each in (module, *found.dotted_names()[:1])
-                if "." in each or not found.names
-            ):
+            forms = (each for each in (module, found.first_name()) if "." in each or not found.names)
+            if any(self._first_party.is_within_reach(each, source) for each in forms):
                 continue
             if provider.is_known or not self._first_party.may_be_own(provider.name):
                 yield provider

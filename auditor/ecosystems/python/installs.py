@@ -28,7 +28,7 @@ from auditor.syntax.runtimes import selection
 
 _VALUES = frozenset(
     "-r -c -e -t -i -f -p -C -P -w -b --requirement --requirements --constraint --constraints --editable "
-    "--target --index --index-url --extra-index-url --default-index --find-links --trusted-host "
+    "--wheel-dir --target --index --index-url --extra-index-url --default-index --find-links --trusted-host "
     "--allow-insecure-host --platform --python --python-version --python-platform --implementation --abi "
     "--root --prefix --src --upgrade-strategy --only-binary --no-binary --progress-bar --root-user-action "
     "--timeout --default-timeout --retries --proxy --cert --client-cert --log --cache-dir --exists-action "
@@ -104,7 +104,7 @@ def _pinned_by_files(around: Surroundings, command: Command, arguments: Argument
 
 def _pip(around: Surroundings, command: Command, start: int = 1, tool: str = "pip") -> Iterator[Fact]:
     arguments = split_arguments(command.argv, _VALUES, start=start)
-    if arguments.operands[:1] not in (("install",), ("sync",)) or arguments.has("--dry-run"):
+    if arguments.operands[:1] not in (("install",), ("sync",), ("wheel",)) or arguments.has("--dry-run"):
         return
     is_sync = arguments.operands[0] == "sync"
     words = [] if is_sync else [*arguments.operands[1:], *arguments.all("-e", "--editable")]
@@ -118,7 +118,9 @@ def _pip(around: Surroundings, command: Command, start: int = 1, tool: str = "pi
     for word in (word for word in words if word.startswith((".", "/"))):
         project = around.project_at("python", command, word.partition("[")[0])
         yield from used(project, command)
-        is_resolved = not arguments.has("--no-deps", "-c", "--constraint", "--resolution")
+        is_resolved = arguments.operands[0] != "wheel" and not arguments.has(
+            "--no-deps", "-c", "--constraint", "--resolution"
+        )
         if is_resolved and any(lock.kind is LockKind.NATIVE for lock in committed_locks(project)):
             yield from project_install(project, command, "pip", LockUse.IGNORES, "", is_incidental=True)
 

@@ -27,6 +27,9 @@ class Import(NamedTuple):
         """The module, or each name that may be a module inside it."""
         return [f"{self.module}.{name}" for name in _NAME.findall(self.names) if name] or [self.module]
 
+    def first_name(self) -> str:
+        return next((f"{self.module}.{each[1]}" for each in _NAME.finditer(self.names) if each[1]), self.module)
+
 
 def find_imports(text: str) -> Iterator[Import]:
     """Absolute imports only."""

@@ -147,7 +147,8 @@ class _Grouping:
         users = [
             each
             for each in self._declarations.values()
-            if declaration.path in each.includes or (directory in each.folders and declaration.kind < Kind.LIST)
+            if declaration.path in (*each.includes, *each.inputs)
+            or (directory in each.folders and declaration.kind < Kind.LIST)
         ]
         locks = self._coverage.locks_of(declaration, tool_locks, [*lists, *users, *self._outputs_of(users)])
         manifest = Manifest(

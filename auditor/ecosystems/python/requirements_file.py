@@ -20,6 +20,7 @@ _COMPILED = re.compile(
 )
 _LOCATION = re.compile(r"[\w+]+://|git[+@]|file:|\.{1,2}(?:[/\\\[]|$)|/|[^\s@;]*(?:/|\.(?:whl|zip|tar\.gz)$)|\$\{")
 _PLAIN_INCLUDE = re.compile(r"-([rc]) +([\w./-]+)")
+_VIA = re.compile(r"#(?: via|  ) -r ([\w./-]+)")
 _CONDA_LINE = re.compile(r"[\w.:-]+=[^=\s]\S*")
 
 
@@ -31,6 +32,8 @@ def parse_requirements(source: Source) -> Declaration:
         for match in _LINE.finditer(source.text)
     )
     add_lines(declaration, lines)
+    named = dict.fromkeys(_VIA.findall(source.text)) if declaration.is_compiled else ()
+    declaration.inputs = [paths.join(folder, name) for name in named for folder in (paths.parent(source.path), "")]
     return declaration
 
 

@@ -188,7 +188,7 @@ def parse_pixi(source: Source) -> Declaration:
 
 def parse_inline_metadata(source: Source) -> Declaration | None:
     """PEP 723."""
-    block = _SCRIPT_BLOCK.search(source.text) if "# /// script" in source.text else None
+    block = _SCRIPT_BLOCK.search(source.text) if "///" in source.text else None
     if block is None:
         return None
     line = source.position(block.start())[0]

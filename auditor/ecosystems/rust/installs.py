@@ -23,7 +23,7 @@ _VALUES = frozenset(
     "--example --profile --registry --index -j --jobs -p --package --manifest-path --config -Z --color "
     "--strategies".split()
 )
-_RESOLVES = ("build", "test", "check", "clippy", "run", "doc", "bench", "fetch", "nextest", "zigbuild")
+_RESOLVES = ("build", "test", "check", "clippy", "run", "doc", "bench", "fetch", "nextest", "zigbuild", "package")
 
 
 def interpret(around: Surroundings, command: Command) -> Iterator[Fact]:

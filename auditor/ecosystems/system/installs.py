@@ -1,4 +1,4 @@
-"""What apt, apk, dnf, yum, zypper, pacman, brew and choco install."""
+"""What apt, apk, dnf, yum, zypper, brew and choco install."""
 
 import re
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ def _interpret(around: Surroundings, command: Command) -> Iterator[Fact]:
     installer = _INSTALLERS[command.program]
     arguments = split_arguments(command.argv, installer.values.split())
     verb, *words = arguments.operands or ("",)
-    if verb not in installer.verbs:
+    if verb not in installer.verbs or arguments.last("-s", "--source").startswith("."):
         return
     # A snapshot mirror serves the same versions for good.
     is_frozen = _SNAPSHOT.search(command.text) or around.repository.contains(command.site.span.path, _SNAPSHOT.pattern)

@@ -24,7 +24,7 @@ _LOCKS = {"flake.nix": ("flake.lock", "nix flake lock"), "devenv.nix": ("devenv.
 _SKIPPED = re.compile(r""""(?:[^"\\]|\\.)*+"|(#[^\n]*|/\*.*?(?:\*/|\Z)|''(?:[^']|'(?!')|''['$\\])*+'')""", re.DOTALL)
 _CHANNEL = re.compile(r"(\?\s*\(?\s*)?\bimport\s+<([\w-]+)[^>\n]*>")
 _FETCH = re.compile(r"""\b(?:fetchTarball|fetchGit)\s*(?:\{([^{}]*)\}|"?([\w+]+://[^\s";)]+))""")
-_INPUT = re.compile(r"""([\w-]+)(?:\.url|\s*=\s*\{[^{}]*?\burl)\s*=\s*"([^"]+)\"""")
+_INPUT = re.compile(r"""([\w-]+)(?:\.url|\s*=\s*\{[^{}]*?(?<![\w.])url)\s*=\s*"([^"]+)\"""")
 _LIST = re.compile(r"\b(?:packages|\w*[bB]uildInputs)\s*=([^;\[]*(?:;\s*)?\[[^;]*)")
 _NAME = re.compile(r"(?<![\w.-])(?:pkgs\.)?([a-z][\w-]*)")
 _LANGUAGE = re.compile(

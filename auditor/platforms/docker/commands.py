@@ -40,6 +40,7 @@ _COMPOSE_VALUES = (
     "--progress",
 )
 _COMPOSE_STARTS = ("up", "run", "build", "create", "start", "push", "pull")
+_OTHER_PUBLISHERS = re.compile(r"chartpress .*--push|ko (?:build|publish)(?!.*(?:--local| -L|--push=false))")
 PUSHING_OUTPUT = re.compile(r"type=registry|push=(?!false)")
 
 
@@ -48,6 +49,8 @@ def interpret(repository: Repository, command: Command) -> Iterator[Fact]:
         yield from _compose(repository, command, 1)
     elif command.argv[0].endswith("kaniko/executor"):
         yield from _kaniko(repository, command)
+    elif _OTHER_PUBLISHERS.match(command.text):
+        yield ImageBuild(parse_image("$(...)"), command.site, published=True)
     elif command.program in _ENGINES:
         found = split_arguments(command.argv, _GLOBAL_VALUES, stop_at_operand=True)
         index = next((index for index in found.indexes if command.argv[index] not in _GROUPS), None)

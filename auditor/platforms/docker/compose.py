@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from auditor.model import paths
 from auditor.model.facts import Fact, FileRole, FileUse, Site
 from auditor.model.references import ImageBuild, Purpose
-from auditor.model.scope import Scope
+from auditor.model.scope import UNMARKED, Scope
 from auditor.model.spans import Value
-from auditor.platforms.shared import image_use, yaml_files_with
+from auditor.platforms.shared import image_use, stated_role, yaml_files_with
 from auditor.repository.files import Repository
 from auditor.syntax.images import parse_image
 from auditor.syntax.nodes import Node
@@ -65,7 +65,11 @@ def _load(repository: Repository, path: str) -> _File | None:
 
 def _read(repository: Repository, file: _File, siblings: list[_File]) -> Iterator[Fact]:
     placement = repository.placement(file.path)
-    if paths.basename(file.path) in DEFAULT_NAMES and placement.scope is Scope.PRODUCTION:
+    if role := stated_role(repository, file.path):
+        yield role
+    elif placement is UNMARKED and _builds_only_for_developers(repository, file):
+        yield FileRole(file.path, Scope.DEVELOPMENT, "all that it builds is for development")
+    elif paths.basename(file.path) in DEFAULT_NAMES and placement.scope is Scope.PRODUCTION:
         yield FileRole(file.path, placement.scope, "it is the default compose file of its folder", is_entry_point=True)
     for entry in file.root["include"].each():
         for included in (entry["path"] if entry.is_mapping else entry).each():
@@ -88,6 +92,13 @@ def _read(repository: Repository, file: _File, siblings: list[_File]) -> Iterato
                 yield ImageBuild(parse_image(image.text), site)
 
 
+def _builds_only_for_developers(repository: Repository, file: _File) -> bool:
+    """By the names of the Dockerfiles themselves, such as `Dockerfile.dev`."""
+    services = (each for each in file.services.values() if each["build"] and not each["profiles"])
+    built = [repository.placement(_dockerfile(file, each)) for each in services]
+    return bool(built) and all(each.scope is Scope.DEVELOPMENT and not each.folder for each in built)
+
+
 def _lineage(repository: Repository, file: _File, service: Node) -> list[tuple[_File, Node]]:
     """A service, and then each one that it extends."""
     lineage = [(file, service)]
@@ -106,12 +117,18 @@ def _dockerfile(file: _File, service: Node) -> str:
     return paths.join(context, file.value(build["dockerfile"] or service["dockerfile"]).text or "Dockerfile")
 
 
+def _stands_alone(file: _File, default: _File) -> bool:
+    """It repeats each service of the default file in full, so it is an alternative and no overlay."""
+    needed = [name for name, each in default.services.items() if not each["profiles"]]
+    return len(needed) > 1 and all(file.services[name]["image"] or file.services[name]["build"] for name in needed)
+
+
 def _built_by_siblings(file: _File, siblings: list[_File], name: str, image: Value, site: Site) -> Iterator[Fact]:
     """Another file of the folder may give the same service a build, which makes its image the project's own."""
     for other in siblings:
         service = other.services[name]
         if service["build"] and not service["image"]:
-            is_always_merged = paths.basename(other.path) in DEFAULT_NAMES or (
+            is_always_merged = (paths.basename(other.path) in DEFAULT_NAMES and not _stands_alone(file, other)) or (
                 paths.basename(other.path) in OVERRIDE_NAMES and paths.basename(file.path) in DEFAULT_NAMES
             )
             yield ImageBuild(parse_image(image.text), site if is_always_merged else Site(service.key_span, name))

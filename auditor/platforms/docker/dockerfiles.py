@@ -12,7 +12,7 @@ from auditor.model.commands import Dialect, Layout, Script
 from auditor.model.facts import Advice, Fact, Site
 from auditor.model.installs import Download
 from auditor.model.spans import Excerpt, Value
-from auditor.platforms.shared import image_use, texts_of
+from auditor.platforms.shared import image_use, stated_role, texts_of
 from auditor.repository.files import Repository
 from auditor.syntax.dockerfile import Instruction, parse_dockerfile
 from auditor.syntax.variables import expand
@@ -30,8 +30,15 @@ _ONLY_A_HEREDOC = re.compile(r"""<<-?\s*["']?[\w.-]+["']?""")
 
 
 def read_dockerfiles(repository: Repository) -> Iterator[Fact]:
-    for path in repository.matching(_NAME.fullmatch):
-        if _is_dockerfile(repository, path) and (instructions := repository.scan(path, parse_dockerfile)):
+    files = [path for path in repository.matching(_NAME.fullmatch) if _is_dockerfile(repository, path)]
+    links = repository.listing.links
+    targets = {
+        (repository.text(path), repository.placement(path).scope) for path in files if links and path not in links
+    }
+    for path in files:
+        is_repeat = path in links and (repository.text(path), repository.placement(path).scope) in targets
+        if not is_repeat and (instructions := repository.scan(path, parse_dockerfile)):
+            yield from filter(None, [stated_role(repository, path)])
             yield from _Build(repository, path, instructions).facts()
 
 

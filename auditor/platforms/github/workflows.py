@@ -19,7 +19,7 @@ from auditor.syntax.nodes import Node
 from auditor.syntax.variables import is_known
 from auditor.syntax.yaml import parse_yaml
 
-_WORKFLOW_FOLDER = re.compile(r"(?:.*/)?\.(?:github|gitea|forgejo)/workflows")
+_WORKFLOW_FOLDER = re.compile(r"(?:.*/)?\.(?:github|gitea|forgejo|depot)/workflows")
 _RELEASES = {"ubuntu": "24.04", "windows": "2025", "macos": "15"}
 
 

@@ -23,6 +23,7 @@ POWERSHELLS = frozenset(("pwsh", "powershell"))
 
 _CONTINUATION = re.compile(r"(?<!\\)\\\n")
 _LINE_BREAK = re.compile(r"\s*\n")
+_VARIABLE_NAME = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _MAX_STEPS = 20_000
 _MAX_DEPTH = 12
 _MAX_NESTING = 60
@@ -42,6 +43,8 @@ class Run:
     """Called for each command, to enter the scripts and make targets that it runs."""
     commands: list[Command] = field(default_factory=list)
     steps: int = 0
+    calls: dict[tuple[object, ...], tuple[dict[str, str], str]] = field(default_factory=dict)
+    """What each call of a function changed. Libraries of shell functions repeat the same calls thousands of times."""
 
 
 @dataclass
@@ -104,6 +107,8 @@ class Shell:
         elif kind == "function_definition":
             if (name := node.child_by_field_name("name")) and (body := node.child_by_field_name("body")):
                 self.functions[_written(name, text)] = (body, text)
+        elif kind == "case_statement":
+            self._choice(node, text, nesting)
         elif kind == "for_statement":
             self._loop(node, text, nesting)
         else:
@@ -215,10 +220,29 @@ class Shell:
         return command
 
     def _call(self, name: str, arguments: Sequence[str]) -> None:
-        if self.can_enter(name):
-            shell = self.child(name, arguments)
-            shell._walk(*self.functions[name], _Streams(), 0)
+        body, text = self.functions[name]
+        read = sorted(set(_VARIABLE_NAME.findall(_written(body, text))))
+        key = (name, text.source.path, self.directory, *arguments, None, *map(self.variables.get, read))
+        if key in self.run.calls:
+            changed, self.directory = self.run.calls[key]
+            self.variables |= changed
+        elif self.can_enter(name):
+            before, shell = self.variables.copy(), self.child(name, arguments)
+            shell._walk(body, text, _Streams(), 0)
             self.adopt(shell)
+            self.run.calls[key] = dict(self.variables.items() - before.items()), self.directory
+
+    def _choice(self, node: "Node", text: Excerpt, nesting: int) -> None:
+        """What the arms of a `case` set to different values is not known afterwards."""
+        given: dict[str, set[str]] = {}
+        for arm in node.named_children:
+            before = self.variables.copy()
+            self._walk(arm, text, _Streams(), nesting + 1)
+            for name, value in self.variables.items() - before.items():
+                given.setdefault(name, set()).add(value)
+        self.variables |= {
+            name: f"${{{name}}}" for name, values in given.items() if len(values) > 1 and name.isidentifier()
+        }
 
     def _builtin(self, command: Command) -> bool:
         program = command.program.lower()

@@ -1,0 +1,67 @@
+"""Times the default audit beside zizmor, hadolint and deptry, and on generated repositories of two sizes.
+
+The three must be on PATH. Run it with no network.
+"""
+
+import argparse
+import subprocess
+import tempfile
+from pathlib import Path
+
+from benchmarks.corpus import AUDIT, measured, seconds
+
+
+def beside_peers(checkouts: list[Path], runs: int) -> None:
+    print("| Repository | repro-audit | zizmor | hadolint | deptry |\n|---|--:|--:|--:|--:|")
+    totals = [0.0] * 4
+    for checkout in checkouts:
+        listed = subprocess.run(
+            ["git", "ls-files", "*Dockerfile*"], cwd=checkout, capture_output=True, text=True, check=True
+        )
+        files = listed.stdout.splitlines()
+        commands = [[*AUDIT, "."], ["zizmor", "--offline", "."], ["hadolint", *files] if files else [], ["deptry", "."]]
+        row = [seconds(command, runs, checkout) if command else 0 for command in commands]
+        totals = [total + each for total, each in zip(totals, row, strict=True)]
+        print(f"| {checkout.name.rpartition('+')[2]} | {' | '.join(f'{each:.2f}' for each in row)} |", flush=True)
+    print(
+        f"| All | {' | '.join(f'{each:.2f}' for each in totals)} |\n\nShare of their time: "
+        f"{totals[0] / sum(totals[1:]):.0%}\n"
+    )
+
+
+def generate(root: Path, size: int) -> None:
+    """Half Python and half TypeScript, about 4 kB each, with a project for every 300 files."""
+    python = (
+        "import os\nimport yaml\nfrom . import other\n\n\n"
+        + 'def add(a, b):\n    """Sum."""\n    return a + b\n\n\n' * 80
+    )
+    script = 'import a from "react";\nimport b from "./other";\n' + "export const add = (a, b) => a + b; // Sum.\n" * 90
+    for number in range(size // 2):
+        project = root / f"project{number // 150}"
+        (folder := project / f"part{number // 15}").mkdir(parents=True, exist_ok=True)
+        (folder / f"module{number}.py").write_text(python)
+        (folder / f"module{number}.ts").write_text(script)
+        if number % 150 == 0:
+            (project / "requirements.txt").write_text("pyyaml==6.0.2\n")
+            (project / "package.json").write_text('{"dependencies": {"react": "19"}}')
+    for words in ("init", "add ."):
+        subprocess.run(["git", *words.split()], cwd=root, capture_output=True, check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkouts", type=Path, nargs="*")
+    parser.add_argument("--runs", type=int, default=5)
+    options = parser.parse_args()
+    if options.checkouts:
+        beside_peers(options.checkouts, options.runs)
+    print("| Source files | Seconds | Peak MB |\n|--:|--:|--:|")
+    for size in (3_000, 30_000):
+        with tempfile.TemporaryDirectory() as name:
+            generate(Path(name), size)
+            time, megabytes = sorted(measured([*AUDIT, name]) for _ in range(3))[1]
+            print(f"| {size:,} | {time:.2f} | {megabytes:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
