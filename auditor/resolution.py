@@ -52,4 +52,4 @@ def _in_full(repository: Repository, ecosystem: str, lock: Lock) -> list[Locked]
         return [each for each in ECOSYSTEMS[ecosystem].resolve(source) if each.name]
 
     bare = [Locked(name, version) for name, versions in (lock.packages or {}).items() for version in versions]
-    return repository.peek(lock.path, parse) or bare
+    return repository.peek(lock.path, parse) or [each for each in bare if not each.name.startswith("./")]

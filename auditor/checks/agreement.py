@@ -6,6 +6,7 @@ from auditor.checks.contract import Results
 from auditor.model import paths
 from auditor.model.facts import Advice, Pin, Site
 from auditor.model.findings import Observation
+from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.packages import Dependency, Disagreement, Locking, LockKind, Manifest, OpenList, Project
 from auditor.model.prose import code, count, listing
@@ -62,22 +63,29 @@ def conflicting_lockfiles(inventory: Inventory) -> Results:
 
 
 def floating_range(inventory: Inventory) -> Results:
-    for manifest in _manifests(inventory):
-        ranges = list(
-            dict.fromkeys(each.name for each in _from_registry(manifest) if each.pin in (Pin.RANGE, Pin.NONE))
+    ranges = [
+        (manifest, each)
+        for manifest in _manifests(inventory)
+        if _is_covered(manifest) or (manifest.locking is not Locking.USUAL and not manifest.is_locked)
+        for each in _from_registry(manifest)
+        if each.pin in (Pin.RANGE, Pin.NONE)
+    ]
+    # The members of a workspace may take their ranges from its root.
+    for path, same in grouped(ranges, lambda each: each[1].span.path).items():
+        manifest, names = same[0][0], list(dict.fromkeys(each.name for _, each in same))
+        yield Observation(
+            Site(manifest.span if manifest.path == path else Span(path)),
+            paths.basename(path),
+            f"{count(len(names), 'dependency has', 'dependencies have')} no exact version: "
+            f"{listing(map(code, names), 3)}.",
+            _KEEP_RANGES if _is_covered(manifest) else _NO_LOCK_BEHIND,
+            circumstance="" if _is_covered(manifest) else "no-lock",
+            everywhere=True,
         )
-        is_covered = any(lock.committed and lock.path != manifest.path for lock in manifest.locks)
-        is_dynamic = manifest.locking is not Locking.USUAL and not manifest.is_locked
-        if ranges and (is_covered or is_dynamic):
-            size = count(len(ranges), "dependency has", "dependencies have")
-            yield Observation(
-                Site(manifest.span),
-                paths.basename(manifest.path),
-                f"{size} no exact version: {listing(map(code, ranges), 3)}.",
-                _KEEP_RANGES if is_covered else _NO_LOCK_BEHIND,
-                circumstance="" if is_covered else "no-lock",
-                everywhere=True,
-            )
+
+
+def _is_covered(manifest: Manifest) -> bool:
+    return any(lock.committed and lock.path != manifest.path for lock in manifest.locks)
 
 
 def missing_hashes(inventory: Inventory) -> Results:

@@ -8,11 +8,12 @@ from operator import or_
 
 from auditor.checks.contract import Results
 from auditor.model import paths
-from auditor.model.facts import Advice, Site
+from auditor.model.facts import Advice, NotChecked, Site
 from auditor.model.findings import Observation
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.packages import LooseImport, Project, Role, Standing
+from auditor.model.pipelines import UnreadPipeline
 from auditor.model.prose import code
 from auditor.model.runtimes import RUNTIMES, Claim, ProjectUse, RuntimeClaim
 from auditor.model.scope import Scope
@@ -191,7 +192,9 @@ def unpinned_runtime(inventory: Inventory) -> Results:
             # rustup obeys the project's file, whichever toolchain a job made the default.
             if runtime == "rust" and any(each.kind is Claim.PIN and not each.floats for each in inherited):
                 continue
-            if in_ci or (span and not is_selected):
+            if span and not (in_ci or is_selected) and inventory.in_use(UnreadPipeline, lambda each: each.span.path):
+                yield NotChecked(span, "A pipeline that is not read may select this project's runtime.")
+            elif in_ci or (span and not is_selected):
                 yield _unselected(runtime, root, in_ci or [each for each in moving if each.kind is Claim.PIN], span)
 
 

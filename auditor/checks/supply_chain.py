@@ -64,10 +64,9 @@ def _once(site: Site, component: str, message: str, advice: Advice) -> Observati
 def missing_sbom(inventory: Inventory) -> Results:
     for release in _first_release(inventory, unless=Duty.MAKES_SBOM):
         text = "Generate an SBOM in the job that publishes, and attach it to the release."
-        text += " For `docker/build-push-action`, set `sbom: true`." * (
-            "image" in release.what and release.site.owner.startswith(".github/")
-        )
-        step = "docker buildx build --sbom=true" if "image" in release.what else "repro-audit sbom -o sbom.cdx.json"
+        step = "repro-audit sbom -o sbom.cdx.json"
+        if "image" in release.what:
+            text, step = f"{text} Give `docker buildx build` the option `--sbom=true`, or its action `sbom: true`.", ""
         yield _once(
             release.site,
             "sbom",

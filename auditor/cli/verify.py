@@ -4,6 +4,7 @@ This runs the repository's code. Exit 0: verified. Exit 1: not verified.
 """
 
 import argparse
+import os
 import signal
 import sys
 from dataclasses import replace
@@ -50,6 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if os.name != "posix":
+        raise UsageError("`verify` needs a POSIX system. On Windows, run it in WSL.")
     old = records.read_record(options.check) if options.check else None
     replay, repository = _prepared(options, old["inputs"]["SOURCE_DATE_EPOCH"] if old else "")
     saved = (options.output, options.record, options.check, options.attestation)
@@ -61,12 +64,13 @@ def run(options: argparse.Namespace) -> int:
         return PASSED
     if problem:
         raise UsageError(problem)
-    # A cancelled CI job must clean up as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A cancelled CI job or a closed terminal must clean up as Ctrl-C does.
+    previous = {each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGTERM, signal.SIGHUP)}
     try:
         result = replay.perform(varies=options.vary)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
     if old and not result.problems:
         result.differences += list(records.against_record(old, record, result, replay))
     record = records.completed(record, result, replay)

@@ -83,7 +83,7 @@ def project_install(
     """`strict` is the command that would keep to the tool's own lock."""
     locks = committed_locks(project)
     if lock := next((each for each in locks if each.tool == tool), next(iter(locks), None)):
-        text = "Install from the lock, so that the command fails if the lock is out of date."
+        text = "Install from the lock, so that the command fails if the lock is out of date. Keep any variables in it."
         if lock.tool != tool:
             use, strict = LockUse.IGNORES, ""
             text = f"Install with {lock.tool}, whose lock the project keeps."

@@ -9,6 +9,7 @@ from auditor.fleet.results import VERSION, Result
 from auditor.model.groups import grouped
 from auditor.model.tiers import Tier
 from auditor.policy.rules import load_rule
+from auditor.syntax.sboms import comparable
 
 Row = dict[str, Any]
 _EXAMPLES = 3
@@ -101,7 +102,7 @@ def users_of(pattern: str, results: Iterable[Result]) -> Iterator[Row]:
         found = (
             each
             for each in result.get("uses", ())
-            if fnmatchcase(each[1].lower(), pattern.lower()) or each[1].endswith("/library/" + pattern)
+            if fnmatchcase(comparable(each[1].rpartition("library/")[2]), comparable(pattern))
         )
         for (kind, name), same in grouped(found, lambda each: (each[0], each[1])).items():
             yield {"repository": result["name"], "kind": kind, "name": name, "versions": [each[2] for each in same]}

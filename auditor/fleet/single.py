@@ -85,7 +85,7 @@ def _result(audit: gate.Audit) -> dict[str, Any]:
 
 def _uses(audit: gate.Audit) -> Iterator[tuple[str, str, str]]:
     for each in audit.report.components:
-        is_support_range = each.kind == "runtime" and each.version[:1] in ("", ">", "<")
+        is_support_range = each.kind == "runtime" and (each.version[:1] in "><^~" or each.version.startswith(each.name))
         if each.environments and each.pin is not Pin.LOCAL and not each.lock and not is_support_range:
             yield each.kind, each.name, each.version
     locks = {

@@ -172,7 +172,7 @@ def _table(
                 column[name] = _versions(each, name) or MISSING
                 declared[name] = ", ".join(sorted({one.version for one in each.locked(name)}))
         columns.append(column)
-        levels = Counter(level_of(each, package) for each in own for package in each.installation.packages)
+        levels = Counter(level_of(each, package) for each in own for package in each.packages)
         integrity.append({level: levels[level] for level in Level if levels[level]})
     rows = [
         _row(name, declared, columns, name in wrong)

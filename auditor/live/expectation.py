@@ -1,6 +1,7 @@
 """What one installation should hold, given its project's manifests and locks and the machine that it is on."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from auditor.ecosystems.probing import Live
@@ -29,7 +30,14 @@ def closest(names: set[str], spaces: Sequence[Workspace]) -> Workspace | None:
 class Expectation:
     def __init__(self, workspace: Workspace, live: Live, snapshot: Snapshot, installation: Installation) -> None:
         self.workspace, self.live, self.snapshot, self.installation = workspace, live, snapshot, installation
-        self.present = grouped(installation.packages, lambda each: each.name)
+        # A listing may call a package by the name that it is installed under.
+        real = {each.alias: each.name for each in workspace.locked if each.alias}
+        known = {each.name for each in workspace.locked}
+        self.packages = [
+            each if each.name in known else replace(each, name=real.get(each.name, each.name))
+            for each in installation.packages
+        ]
+        self.present = grouped(self.packages, lambda each: each.name)
         self.declared = {
             each.name: each for manifest in reversed(workspace.manifests) for each in manifest.dependencies
         }
@@ -88,33 +96,29 @@ class Expectation:
         """What is certain to be needed here, with the version where the lock names it."""
         main = self.workspace.locks.get(self._main_lock, ())
         flat = (each for each in main if each.needs is None and not each.is_optional and self._applies(each.marker))
-        found = self._closure([*(Link(each.name) for each in flat), *self._direct(is_main=True)[0]])
-        for group in self._direct(is_main=False):
+        groups = self._groups()
+        lead = self.workspace.manifests[0].path
+        found = self._closure([*(Link(each.name) for each in flat), *groups.pop((lead, ""), ())])
+        for (_, name), group in groups.items():
             # Another group, or another member of the workspace, counts if most of it is installed.
             extra = {link.name for link in group} - {link.name for link in found}
-            if 2 * len(extra & set(self.present)) > len(extra):
+            installed = len(extra & set(self.present))
+            is_usual = name == "dev" and self.snapshot.role is Scope.DEVELOPMENT
+            if 2 * installed > len(extra) or (installed and is_usual):
                 found |= self._closure(group)
-        is_left_out = self.live.installers.__contains__
-        return {link for link in found if not self.is_own(link.name) and not is_left_out(link.name)}
+        needed = (link for link in found if not self.is_own(link.name) and link.name not in self.live.installers)
+        return {Link(link.name, link.version) for link in needed}
 
-    def _direct(self, *, is_main: bool) -> list[list[Link]]:
-        aliases = {each.alias: each.name for each in self.workspace.locked if each.alias}
-        lead, is_developer = self.workspace.manifests[0], self.snapshot.role is Scope.DEVELOPMENT
-        groups: dict[tuple[str, str], list[Link]] = {("", ""): []} if is_main else {}
+    def _groups(self) -> dict[tuple[str, str], list[Link]]:
+        """The direct dependencies, by manifest and group."""
+        groups: dict[tuple[str, str], list[Link]] = {}
         for manifest in (each for each in self.workspace.manifests if each.role is not Role.SCRIPT):
-            for each in (each for each in manifest.dependencies if not each.is_conditional):
-                is_default = manifest is lead and (
-                    not each.group or (each.group == "dev" and is_developer and bool(lead.locks))
-                )
-                is_plain = each.name in aliases or not each.spec.startswith("npm:")
-                if (
-                    is_default == is_main
-                    and is_plain
-                    and (is_main or not each.group or self.snapshot.role is not Scope.PRODUCTION)
-                ):
-                    key = ("", "") if is_main else (manifest.path, each.group)
-                    groups.setdefault(key, []).append(Link(aliases.get(each.name, each.name)))
-        return list(groups.values())
+            for each in manifest.dependencies:
+                if not each.is_conditional and not (each.group and self.snapshot.role is Scope.PRODUCTION):
+                    groups.setdefault((manifest.path, each.group), []).append(
+                        Link(each.published_name, extras=each.extras)
+                    )
+        return groups
 
     def _closure(self, roots: Iterable[Link]) -> set[Link]:
         found, waiting = set(), list(roots)
@@ -124,15 +128,19 @@ class Expectation:
             may_be_absent = entries and all(each.is_optional or not self._applies(each.marker) for each in entries)
             if link not in found and not may_be_absent:
                 found.add(link)
-                waiting += self._needs(entries) if self.installation.is_whole else ()
+                waiting += self._needs(entries, link.extras) if self.installation.is_whole else ()
         return found
 
-    def _needs(self, entries: list[Locked]) -> Iterator[Link]:
+    def _needs(self, entries: list[Locked], extras: tuple[str, ...]) -> Iterator[Link]:
         """Another version than the locked one has other needs."""
         versions = [each.version for each in self.present.get(entries[0].name, ())] if entries else []
-        for entry in (each for each in entries if any(self.live.is_same(each.version, one) for one in versions)):
-            yield from (
-                Link(each.name, each.version)
-                for each in entry.needs or ()
-                if not each.is_optional and self._applies(each.marker)
-            )
+        for entry in entries:
+            if entry.is_local or any(self.live.is_same(entry.version, each) for each in versions):
+                wanted = (
+                    each
+                    for each in entry.needs or ()
+                    if not each.is_optional or (each.only_for in extras and each.name in self._locked)
+                )
+                yield from (
+                    Link(each.name, each.version, extras=each.extras) for each in wanted if self._applies(each.marker)
+                )

@@ -42,7 +42,7 @@ def read_attempts(source: Source, commit: str = "") -> list[Attempt]:
         return [attempt for document in found for attempt in github_attempts(document)]
     except json.JSONDecodeError as error:
         raise MalformedError("it is neither JUnit XML nor whole JSON", error.lineno) from error
-    except (LookupError, TypeError, AttributeError, RecursionError, ValueError) as error:
+    except (LookupError, TypeError, AttributeError, RecursionError, ValueError, OverflowError) as error:
         raise MalformedError("it is not a list of GitHub's jobs or runs") from error
 
 
@@ -76,10 +76,15 @@ def _junit(source: Source, given: str) -> Iterator[Attempt]:
     commit = next(filter(None, (given, *stated, *in_path)), f"unknown:{source.path}")
     for suite in (root, *root.all("testsuite")):
         when = suite.attributes.get("timestamp") or root.attributes.get("timestamp", "")
-        for order, case in enumerate(each for each in suite.children if each.tag == "testcase"):
-            name = ".".join(filter(None, (case.attributes.get(key) for key in ("classname", "name"))))
-            for step, passed in enumerate(_outcomes(case)):
-                yield Attempt(when, order + step / 2, "test", name, commit, source.path, passed)
+        cases = [each for each in suite.children if each.tag == "testcase"]
+        names = [".".join(filter(None, (case.attributes.get(key) for key in ("classname", "name")))) for case in cases]
+        # pytest-rerunfailures writes each attempt as a case with no result, and counts the test once.
+        hides_reruns = suite.attributes.get("tests", "").isdecimal() and int(suite.attributes["tests"][:9]) < len(cases)
+        last = {name: order for order, name in enumerate(names)}
+        for order, (name, case) in enumerate(zip(names, cases, strict=True)):
+            whole = " / ".join(filter(None, (suite.attributes.get("name"), name)))
+            for step, passed in enumerate([False] if hides_reruns and order < last[name] else _outcomes(case)):
+                yield Attempt(when, order + step / 2, "test", whole, commit, source.path, passed)
 
 
 def _outcomes(case: Element) -> list[bool]:

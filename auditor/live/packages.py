@@ -34,7 +34,7 @@ def difference(expected: Expectation, kind: Divergence, name: str, found: str, c
 
 def compare_packages(expected: Expectation) -> Iterator[Fact]:
     wrong = set()
-    for package in (each for each in expected.installation.packages if not expected.is_own(each.name)):
+    for package in (each for each in expected.packages if not expected.is_own(each.name)):
         if found := _judge(expected, package):
             wrong.add(package.name)
             yield found

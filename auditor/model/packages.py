@@ -25,6 +25,13 @@ class Dependency:
     """It comes from a repository or an address, and not from a registry."""
     git: tuple[str, str] | None = None
     """The repository and the ref, if it comes from git."""
+    extras: tuple[str, ...] = ()
+    alias_of: str = ""
+    """The package that it installs under this name, where that is another."""
+
+    @property
+    def published_name(self) -> str:
+        return self.alias_of or self.name
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from auditor.model.facts import Advice, Fact, Site
+from auditor.model.spans import Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,3 +41,10 @@ class Practice(Fact):
     site: Site
     what: str = ""
     """For publishing: "a package" or "an image"."""
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadPipeline(Fact):
+    """What it selects or does is not known, so its absence elsewhere proves nothing."""
+
+    span: Span

@@ -17,6 +17,10 @@ class Link(NamedTuple):
     """Empty where the lock does not say which of its versions."""
     marker: str = ""
     is_optional: bool = False
+    extras: tuple[str, ...] = ()
+    """The optional parts of the other package that are asked for."""
+    only_for: str = ""
+    """The optional part of this package that has the need."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,7 @@ class Locked:
     kind: str = ""
     """Its type of package URL, where that is not its ecosystem's usual one."""
     alias: str = ""
+    is_patched: bool = False
 
 
 def hashes_of(*written: str) -> tuple[str, ...]:

@@ -50,19 +50,18 @@ def _interpret(repository: Repository, command: Command) -> Iterator[Fact]:
     yield from practices_named(text, command.site)
     if _PUBLISHES.match(text) and not _REHEARSAL.search(text):
         yield Practice(Duty.PUBLISHES, command.site, "a package")
-        if command.program in ("npm", "pnpm", "yarn", "npx") and _npm_attests(repository, command):
+        if command.program in ("npm", "pnpm", "yarn", "npx") and _npm_attests(command):
             yield Practice(Duty.ATTESTS, command.site)
     elif command.program == "goreleaser" and "release" in command.argv and not _REHEARSAL.search(text):
         yield from goreleaser_practices(repository, command.site)
 
 
-def _npm_attests(repository: Repository, command: Command) -> bool:
+def _npm_attests(command: Command) -> bool:
     """It does on request, and by default when it publishes as a trusted publisher."""
     environment = command.environment
     is_trusted = ID_TOKEN in environment and not any(environment.get(name) for name in _NPM_TOKENS)
     is_asked = any(name.upper().endswith("PROVENANCE") and value == "true" for name, value in environment.items())
-    settings = repository.judged(repository.named("package.json", ".npmrc"))
-    return is_trusted or is_asked or any(repository.contains(path, r'provenance"?\s*[:=]\s*true') for path in settings)
+    return is_trusted or is_asked
 
 
 def goreleaser_practices(repository: Repository, site: Site) -> Iterator[Practice]:
@@ -74,7 +73,10 @@ def goreleaser_practices(repository: Repository, site: Site) -> Iterator[Practic
 
 
 def _read(repository: Repository) -> Iterator[Fact]:
-    """Hook managers other than pre-commit, and builds that write an SBOM by themselves."""
+    """Hook managers other than pre-commit, and settings that make a build write an SBOM or attest itself."""
+    for path in repository.judged(repository.named("package.json", ".npmrc")):
+        if repository.contains(path, r'provenance"?\s*[:=]\s*true'):
+            yield Practice(Duty.ATTESTS, Site(Span(path)))
     hooks = [path for path in repository.named("pre-commit", "pre-push") if "hooks/" in path or ".husky/" in path]
     hooks += repository.matching(lambda name: "lefthook" in name or "lintstagedrc" in name)
     builds = repository.named("pom.xml", "build.gradle", "build.gradle.kts")

@@ -56,7 +56,9 @@ def names_a_deployment(*names: str) -> bool:
 
 def yaml_files_with(repository: Repository, *patterns: re.Pattern[str]) -> Iterator[str]:
     """YAML files that may be of a kind which has no fixed name. Only these are then parsed."""
-    for path in repository.matching(lambda name: name.lower().endswith((".yml", ".yaml", ".yml.j2", ".yaml.j2"))):
+    for path in repository.matching(
+        lambda name: name.lower().endswith((".yml", ".yaml", ".yml.j2", ".yaml.j2", ".yml.erb", ".yaml.erb"))
+    ):
         may_be = repository.placement(path).scope is not Scope.FIXTURE and ".github/workflows/" not in path
         if may_be and repository.peek(path, partial(_holds_all, patterns)):
             yield path

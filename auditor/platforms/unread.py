@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from auditor.model.facts import Fact, NotChecked
+from auditor.model.pipelines import UnreadPipeline
 from auditor.model.spans import Span
 from auditor.platforms.contract import Platform
 from auditor.repository.files import Repository
@@ -30,7 +31,7 @@ _KINDS = {
     ),
 }
 _NAME = re.compile("|".join(f"({pattern})" for pattern in _KINDS.values()))
-_PIPELINES = (".buildkite/pipeline.yml",)
+_PIPELINE_FOLDERS = (".buildkite/", ".woodpecker/", ".azure-pipelines/", ".semaphore/")
 
 
 def is_unread_manifest(name: str) -> bool:
@@ -40,10 +41,16 @@ def is_unread_manifest(name: str) -> bool:
 
 def _read(repository: Repository) -> Iterator[Fact]:
     kinds = list(_KINDS)
+    unread = {
+        path: kinds[-1]
+        for path in repository.files
+        if path.startswith(_PIPELINE_FOLDERS) and path.endswith((".yml", ".yaml"))
+    }
     for path in repository.judged(repository.matching(_NAME.fullmatch)):
         if match := _NAME.fullmatch(path.rpartition("/")[2]):
-            yield NotChecked(Span(path), f"{kinds[(match.lastindex or 0) - 1]} are not read.")
-    yield from (NotChecked(Span(path), f"{kinds[-1]} are not read.") for path in _PIPELINES if repository.has(path))
+            unread[path] = kinds[(match.lastindex or 0) - 1]
+    yield from (NotChecked(Span(path), f"{kind} are not read.") for path, kind in unread.items())
+    yield from (UnreadPipeline(Span(path)) for path, kind in unread.items() if kind == kinds[-1])
 
 
 UNREAD = Platform(_read)

@@ -24,6 +24,7 @@ _TESTS = re.compile(
 )
 _DEVELOPMENT = re.compile(
     r"\.devcontainer|\.codesandbox|\.gitpod|\.vscode|\.storybook|dev|devel|develop|development|devenv|local|hack"
+    r"|(?:dev|local)[-_].+|.+[-_]dev|fuzz(?:ing|ers?)?|mocks?"
 )
 _CI = re.compile(r"\.github|\.gitlab|\.circleci|\.buildkite|\.jenkins|\.?ci|\.gitea|\.forgejo|\.depot")
 # Suites that have dependencies of their own, as opposed to projects that tests use as input.

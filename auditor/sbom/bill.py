@@ -81,7 +81,10 @@ def _url(kind: str, name: str, version: str, **qualifiers: str) -> PackageURL:
 def _add_packages(bill: Bill, workspace: Workspace) -> None:
     usual = ECOSYSTEMS[workspace.ecosystem].purl_type
     declared = {
-        each.name for manifest in workspace.manifests for each in manifest.dependencies if each.group != "indirect"
+        each.published_name
+        for manifest in workspace.manifests
+        for each in manifest.dependencies
+        if each.group != "indirect"
     }
 
     def add(package: Locked, file: str) -> Part:
@@ -89,7 +92,7 @@ def _add_packages(bill: Bill, workspace: Workspace) -> None:
             "library", _url(package.kind or usual, package.name, package.version), package.name, file, package.hashes
         )
         part.source = part.source or (redact(package.source) if "://" in package.source else "")
-        bill.direct.update([part.purl] * bool({package.name, package.alias} & declared))
+        bill.direct.update([part.purl] * (package.name in declared))
         return part
 
     for path, packages in workspace.locks.items():
@@ -101,8 +104,13 @@ def _add_packages(bill: Bill, workspace: Workspace) -> None:
             )
     held = {name for each in workspace.locked for name in (each.name, each.alias)}
     for manifest in workspace.manifests:
-        for each in (each for each in manifest.dependencies if each.name not in held and each.pin is not Pin.LOCAL):
-            add(Locked(each.name, each.spec.lstrip("= ") if each.pin is Pin.EXACT else ""), manifest.path)
+        for each in (
+            each for each in manifest.dependencies if each.published_name not in held and each.pin is not Pin.LOCAL
+        ):
+            add(
+                Locked(each.published_name, each.spec.rpartition("@")[2].lstrip("= ") if each.pin is Pin.EXACT else ""),
+                manifest.path,
+            )
 
 
 def _targets(link: Link, by_name: dict[str, list[tuple[Locked, Part]]]) -> list[str]:

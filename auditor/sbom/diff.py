@@ -31,4 +31,17 @@ def changes_between(old: Sbom, new: Sbom) -> list[Change]:
         if {version.lstrip("v") for version in was} != {version.lstrip("v") for version in now}:
             kind = "changed" if was and now else "added" if now else "removed"
             found.append(Change(kind, each[0], (after.get(each) or before[each])[0].name, was, now))
+        elif _has_other_content(before[each], after[each]):
+            found.append(
+                Change(
+                    "changed", each[0], after[each][0].name, was, [f"{version} with other content" for version in now]
+                )
+            )
     return found
+
+
+def _has_other_content(old: list[Listed], new: list[Listed]) -> bool:
+    """Both record hashes of one kind, and share none."""
+    was, now = ({digest for each in side for digest in each.hashes} for side in (old, new))
+    kinds = [{digest.partition(":")[0] for digest in side} for side in (was, now)]
+    return bool(kinds[0] & kinds[1]) and was.isdisjoint(now)

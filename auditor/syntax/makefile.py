@@ -94,9 +94,19 @@ class Makefile:
         name = match[0][1:].strip("(){}")
         if name == "$":
             return "$"
+        if match[0].startswith("$(if ") and depth < _DEEPEST:
+            return self._choose(match[0][5:-1], depth + 1)
         value = self.overrides.get(name, self.variables.get(name))
         if value is not None and depth < _DEEPEST and f"({name})" not in value:
             expanded = self.expand(value, depth + 1)
             if len(expanded) <= _LONGEST_VALUE:
                 return expanded
-        return "${" + re.sub(r"\W+", "_", name) + "}"
+        return "${" + re.sub(r"\W+", "_", name.partition(" ")[0]) + "}"
+
+    def _choose(self, arguments: str, depth: int) -> str:
+        """`$(if condition,then,else)`. A variable that nothing here sets is empty."""
+        masked = _REFERENCE.sub(lambda match: "_" * len(match[0]), arguments)
+        cuts = [-1, *(match.start() for match in re.finditer(",", masked))][:3]
+        parts = [arguments[start + 1 : end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)] + ["", ""]
+        holds = re.sub(r"\$\{[A-Z_]+\}", "", self.expand(parts[0], depth)).strip()
+        return self.expand(parts[1 if holds else 2], depth)

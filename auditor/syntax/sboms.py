@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from auditor.model.prose import code
+from auditor.model.resolved import hashes_of
 from auditor.model.spans import Source
 from auditor.syntax.errors import MalformedError
 from auditor.syntax.json import parse_json
@@ -23,6 +24,7 @@ class Listed(NamedTuple):
     version: str
     kind: str
     """The type of its package URL. Empty if it has none."""
+    hashes: tuple[str, ...] = ()
 
     @property
     def key(self) -> tuple[str, str]:
@@ -43,11 +45,17 @@ def comparable(name: str) -> str:
     return re.sub(r"[-_.:/]+", "-", name.lower())
 
 
-def _listed(name: str, version: str, purl: str) -> Listed:
+def _hashes(entries: Node, algorithm: str, value: str) -> tuple[str, ...]:
+    return hashes_of(
+        *(f"{each[algorithm].text.lower().replace('-', '')}:{each[value].text}" for each in entries.each())
+    )
+
+
+def _listed(name: str, version: str, purl: str, hashes: tuple[str, ...] = ()) -> Listed:
     version = "" if version.upper() in ("NOASSERTION", "UNKNOWN") else version
     if match := _PURL.fullmatch(purl):
-        return Listed(unquote(match[2]), unquote(match[3] or "") or version, match[1].lower())
-    return Listed(name, version, "")
+        return Listed(unquote(match[2]), unquote(match[3] or "") or version, match[1].lower(), hashes)
+    return Listed(name, version, "", hashes)
 
 
 def parse_sbom(source: Source) -> Sbom:
@@ -63,10 +71,18 @@ def parse_sbom(source: Source) -> Sbom:
         return _spdx(root)
     if "@graph" in root:
         packages = (each for each in root["@graph"].each() if each["type"].text == "software_Package")
-        fields = ("name", "software_packageVersion", "software_packageUrl")
-        return Sbom("SPDX 3", [_listed(*(each[key].text for key in fields)) for each in packages], [])
+        return Sbom(
+            "SPDX 3",
+            [
+                _listed(each["name"].text, each["software_packageVersion"].text, each["software_packageUrl"].text)
+                for each in packages
+            ],
+            [],
+        )
     if root["artifacts"].is_list:
-        found = [_listed(*(each[key].text for key in ("name", "version", "purl"))) for each in root["artifacts"].each()]
+        found = [
+            _listed(each["name"].text, each["version"].text, each["purl"].text) for each in root["artifacts"].each()
+        ]
         return Sbom("syft JSON", found, ["it follows neither CycloneDX nor SPDX"])
     raise MalformedError("it is neither CycloneDX nor SPDX")
 
@@ -89,7 +105,10 @@ def _cyclonedx(root: Node) -> Sbom:
         "two components share a `bom-ref`": len(refs) > len(set(refs)),
     }
     packages = (each for each in components if each["type"].text not in _NOT_PACKAGES)
-    found = [_listed(each["name"].text, each["version"].text, each["purl"].text) for each in packages]
+    found = [
+        _listed(each["name"].text, each["version"].text, each["purl"].text, _hashes(each["hashes"], "alg", "content"))
+        for each in packages
+    ]
     return Sbom(f"CycloneDX {version}".strip(), found, [fault for fault, holds in faults.items() if holds])
 
 
@@ -118,13 +137,24 @@ def _spdx(root: Node) -> Sbom:
         each["relatedSpdxElement"].text for each in relationships if each["relationshipType"].text == "DESCRIBES"
     ]
     subjects += root["documentDescribes"].texts()
-    is_container = len(set(subjects)) == 1 and any(each["spdxElementId"].text in subjects for each in relationships)
+    is_container = (
+        len(set(subjects)) == 1
+        and (len(packages) > 1 or not any(each["externalRefs"] for each in packages))
+        and bool(relationships)
+    )
     found = []
     for each in (each for each in packages if not (is_container and each["SPDXID"].text in subjects)):
         purls = (
             ref["referenceLocator"].text for ref in each["externalRefs"].each() if ref["referenceType"].text == "purl"
         )
-        found.append(_listed(each["name"].text, each["versionInfo"].text, next(purls, "")))
+        found.append(
+            _listed(
+                each["name"].text,
+                each["versionInfo"].text,
+                next(purls, ""),
+                _hashes(each["checksums"], "algorithm", "checksumValue"),
+            )
+        )
     return Sbom(root["spdxVersion"].text.replace("-", " "), found, faults)
 
 

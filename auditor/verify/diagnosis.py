@@ -16,7 +16,7 @@ _NO_NETWORK = re.compile(
     r"Network is unreachable|name resolution|ENOTFOUND|EAI_AGAIN|ENETUNREACH|Could not resolve host"
     r"|Connection refused|ECONNREFUSED"
 )
-_NO_PROGRAM = re.compile(r"([\w.+-]+): (?:command )?not found")
+_NO_PROGRAM = re.compile(r"\b(?:(?:ba)?sh|make|env): (?:(?:line )?\d+: )?([\w.+-]+): (?:command )?not found")
 _COMPLAINT = re.compile(
     r".*(?:No such file|ENOENT|[Nn]ot found|[Cc]annot (?:find|open)|[Cc]ould not open|can't open|does not exist).*"
 )
@@ -34,7 +34,7 @@ def diagnose(run: Run, tree: Tree, uncommitted: Sequence[str]) -> Iterator[Probl
         return
     phase, outcome = run.failure
     tail = [shown(line[:300]) for line in outcome.output.strip().splitlines()[-12:]]
-    causes = [*refusals(phase, outcome), *_absences(outcome.output[-200_000:], tree)]
+    causes = [*refusals(phase, outcome), *_absences(outcome.output[-200_000:], tree, uncommitted)]
     if outcome.status is None:
         causes.append(("timeout", "It ran out of time, and was stopped. `timeout` sets the limit."))
     if not causes and _NO_NETWORK.search(outcome.output):
@@ -51,7 +51,7 @@ def refusals(phase: str, outcome: Outcome) -> Iterator[tuple[str, str]]:
         yield "network", f"{code(destination)} was refused during {phase}. To allow it, write {line} under `[verify]`."
 
 
-def _absences(output: str, tree: Tree) -> Iterator[tuple[str, str]]:
+def _absences(output: str, tree: Tree, left_out: Sequence[str]) -> Iterator[tuple[str, str]]:
     def uncommitted(word: str) -> str:
         path = paths.join(word.rpartition("/src/")[2] if word.startswith("/") else word)
         forms = (
@@ -59,8 +59,11 @@ def _absences(output: str, tree: Tree) -> Iterator[tuple[str, str]]:
             for each in (path, path.replace(".", "/"), "src/" + path.replace(".", "/"))
             for ending in ("", ".py", ".js", "/__init__.py")
         )
-        inside = (each for each in forms if each and not paths.is_outside(each))
-        return next((each for each in inside if os.path.isfile(tree.root / each) and each not in tree.blobs), "")
+        inside = [re.sub(r"^(?:\.\./)+", "", each) for each in forms if each and not each.startswith("/")]
+        # An ignored file is known only by its whole path. Another may be named from any folder.
+        found = [each for each in inside if not paths.is_outside(paths.join(each)) and os.path.isfile(tree.root / each)]
+        found += [each for each in left_out if ("/" + each).endswith(tuple("/" + name for name in inside))]
+        return next((each for each in found if each not in tree.blobs), "")
 
     patterns = (each.live().missing_module for each in ECOSYSTEMS.values() if each.live)
     modules = dict.fromkeys(name for pattern in patterns for name in re.findall(pattern, output))
@@ -69,7 +72,10 @@ def _absences(output: str, tree: Tree) -> Iterator[tuple[str, str]]:
     for path in dict.fromkeys(filter(None, map(uncommitted, (*modules, *words)))):
         yield "uncommitted file", f"It needs {code(path)}, which is on your disk and not in the commit."
     for name in (name for name in modules if not uncommitted(name) and not name.startswith((".", "/"))):
-        yield "undeclared package", f"It imports {code(name)}, which set-up did not install. Declare and lock it."
+        yield (
+            "undeclared package",
+            f"It imports {code(name)}, which set-up did not install. Declare it in what set-up installs.",
+        )
     for name in dict.fromkeys(_NO_PROGRAM.findall(output)):
         if not uncommitted(name):
             yield (

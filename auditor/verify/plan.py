@@ -72,8 +72,8 @@ def plan_of(
     settings = _filled(given, recipes)
     if not (settings.setup or settings.checks):
         raise UsageError(
-            "There is no Python or Node project to take commands from. Give `--setup` and `--run`, or a "
-            "`[verify]` table."
+            "There is no Python or Node project to take commands from. Give `--setup` and `--run`, "
+            "also with `--check`, or a `[verify]` table."
         )
     words = {
         word

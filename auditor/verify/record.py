@@ -17,7 +17,7 @@ from auditor.repository.state import digest_of
 from auditor.verify.diagnosis import refusals
 from auditor.verify.differences import Cause, Class, Variance, classify, differing, fingerprint
 from auditor.verify.identity import changes_between, environment_files
-from auditor.verify.plan import Plan
+from auditor.verify.plan import Plan, fixed_inputs
 from auditor.verify.replay import Replay, Replayed
 
 VERSION = 1
@@ -62,7 +62,9 @@ def starting_point(replay: Replay, repository: Repository, own_files: set[str]) 
         "sandboxed": replay.is_confined,
         "commit": commit_of(tree.root, "HEAD"),
         "layers": layers,
-        "inputs": {name: redact(f"{name}={value}").partition("=")[2] for name, value in plan.inputs.items()},
+        "inputs": {
+            name: value if name in fixed_inputs("") else digest_of(value) for name, value in plan.inputs.items()
+        },
         "plan": plan_entry(plan),
     }
 

@@ -158,7 +158,9 @@ def _proxy_variables(port: int, allowed: Collection[str]) -> dict[str, str]:
     is_local = any(each.startswith(("127.", "localhost:")) for each in allowed)
     found = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{port}")
     found |= {} if is_local else {"no_proxy": "localhost,127.0.0.1,::1"}
-    return found | {name.upper(): value for name, value in found.items()}
+    # Yarn reads variables of its own.
+    own = {f"YARN_{name.upper()}": found[name] for name in ("http_proxy", "https_proxy")}
+    return found | {name.upper(): value for name, value in found.items()} | own
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

@@ -11,7 +11,7 @@ UV = {
         name = "shop"
         dependencies = ["alpha", "colour; sys_platform == 'win32'"]
         [dependency-groups]
-        dev = ["tester"]
+        dev = ["tester", "colour"]
         """,
     "uv.lock": """
         version = 1
@@ -50,9 +50,42 @@ def messages(*arguments):
 
 def test_markers_and_groups_depend_on_the_machine_and_its_role(tmp_path):
     assert messages(tmp_path, UV, snapshot("server", alpha="1.0.0+cpu", pip="25", shop="1")) == []
-    assert messages(tmp_path, UV, snapshot("mac", "development", platform="darwin", alpha="1.0")) == [
+    assert messages(tmp_path, UV, snapshot("mac", "development", platform="darwin", alpha="1.0", colour="1")) == [
         "Missing package: `tester` is absent on `mac`, and `uv.lock` asks for it.",
         "Missing package: `apple` is absent on `mac`, and `uv.lock` asks for it.",
+    ]
+
+
+def test_extras_and_the_needs_of_a_member_are_required(tmp_path):
+    files = {
+        "pyproject.toml": '[project]\nname = "shop"\ndependencies = ["alpha[fast]", "lib"]\n',
+        "uv.lock": """
+            version = 1
+            package = [
+              { name = "alpha", version = "1", optional-dependencies = { fast = [{ name = "quick" }], b = ["other"] } },
+              { name = "lib", source = { editable = "lib" }, dependencies = [{ name = "base" }] },
+              { name = "base", version = "1" }, { name = "quick", version = "1" }, { name = "other", version = "1" },
+            ]
+            """,
+    }
+    assert [each.split("`")[1] for each in messages(tmp_path, files, "alpha==1")] == ["base", "quick"]
+
+
+def test_a_listing_may_use_an_alias_and_show_a_member_without_being_whole(tmp_path):
+    locked = {
+        "node_modules/old": {"name": "alpha", "version": "1.0.0", "dependencies": {"beta": "1"}},
+        "node_modules/beta": {"version": "1.0.0"},
+    }
+    files = {
+        "package.json": '{"dependencies": {"old": "npm:alpha@1"}}',
+        "package-lock.json": json.dumps({"packages": locked}),
+    }
+    member = {"resolved": "file:../a", "dependencies": {"old": {"version": "1.0.0"}}}
+    assert messages(tmp_path, files, json.dumps({"dependencies": {"a": member}})) == []
+    assert messages(tmp_path, files, "r@1\n└─┬ a@1.0.0 -> ./a\n  └── old@npm:alpha@1.0.0\n") == []
+    assert [each["purl"] for each in run("sbom", tmp_path / "repo").json["components"]] == [
+        "pkg:npm/alpha@1.0.0",
+        "pkg:npm/beta@1.0.0",
     ]
 
 
@@ -154,9 +187,12 @@ def test_logs_show_implicit_installs_and_stale_caches(tmp_path, prefix):
         "Requirement already satisfied: alpha in ./venv (from -r a.txt (line 1)) (0.9)",
         "Collecting tox==4.0",
         "Collecting cachetools (from tox==4.0)",
+        "Installing collected packages: cachetools, tox",
         "Successfully installed cachetools-5 tox-4.0",
         "Collecting stray-tool",
+        "Installing collected packages: pip, stray-tool",
         "Successfully installed pip-25 stray-tool-2.0",
+        "Successfully installed bundler-2.4.1",
         "npm warn exec The following package was not found and will be installed: @a/b@1.0.0",
     ]
     log = write(tmp_path, {"job.log": "".join(f"{prefix}{line}\r\n" for line in lines).encode("utf-8-sig")}) / "job.log"
@@ -164,7 +200,7 @@ def test_logs_show_implicit_installs_and_stale_caches(tmp_path, prefix):
     found = drift(tmp_path, files, options=["--ci-log", log, "--format", "json"]).json["findings"]
     assert [(each["rule"], each["component"], each["line"]) for each in found] == [
         ("environment-drift", "alpha", 1),
-        ("implicit-install", "stray-tool", 6),
-        ("implicit-install", "@a/b", 7),
+        ("implicit-install", "stray-tool", 8),
+        ("implicit-install", "@a/b", 10),
     ]
     assert "stale cache" in found[0]["message"]

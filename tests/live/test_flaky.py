@@ -62,6 +62,15 @@ def test_junit_files_are_compared_only_within_a_commit(tmp_path):
     assert (together["total"], together["flaky"]) == (2, 2)
 
 
+def test_suites_are_apart_and_a_bare_repeat_is_a_rerun(tmp_path):
+    failed, passed = '<testcase name="a"><failure/></testcase>', '<testcase name="a"/>'
+    suites = f'<testsuite name="x">{failed}</testsuite><testsuite name="y" tests="1">{passed * 2}</testsuite>'
+    tests = run("flaky", write(tmp_path, {"a.xml": f"<testsuites>{suites}</testsuites>"}), "--format", "json").json[
+        "tests"
+    ]
+    assert (tests["total"], [each["name"] for each in tests["worst"]]) == (2, ["y / a"])
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [("<a/>", "not a JUnit"), ("<testsuite>", "not valid XML"), ('{"jobs": [', "whole JSON"), ("{}", "GitHub's jobs")],

@@ -162,7 +162,8 @@ def test_npm_listings_and_content(tmp_path, url):
         assert drift(root, saved) == [("alpha", "Version mismatch")]
     npm(root, "ci")
     edit(root / "node_modules/beta/index.js")
-    assert drift(root) == [("beta", "Altered content")]
+    assert drift(write(root, {"patches/alphabeta+1.0.0.patch": ""})) == [("beta", "Altered content")]
+    assert drift(write(root, {"patches/beta+1.0.0.patch": ""})) == []
     subprocess.run(["rm", "-r", tmp_path / "cache"], check=True)
     assert (drift(root), levels(root)) == ([], {"recorded hash equals the lock's": 3})
     hidden = json.loads((root / "node_modules/.package-lock.json").read_text())

@@ -133,6 +133,12 @@ NEW = "SPDXVersion: SPDX-2.3\n" + "".join(
 )
 
 
+def test_diff_sees_another_archive_of_the_same_version(tmp_path):
+    run("sbom", write(tmp_path / "a", FILES), "-o", old := tmp_path / "old.json")
+    new = write(tmp_path, {"new.json": old.read_text().replace(HEX, "cd" * 32, 1)}) / "new.json"
+    assert run("sbom", "diff", old, new).out == "changed gem rack 3.0 -> 3.0 with other content\n"
+
+
 def test_diff_reads_other_tools_and_can_fail_a_build(tmp_path):
     write(tmp_path, {"old": OLD, "new": NEW})
     result = run("sbom", "diff", tmp_path / "old", tmp_path / "new")

@@ -16,7 +16,7 @@ from in_toto_attestation.v1 import statement_pb2
 from in_toto_attestation.v1.statement import Statement
 
 from tests.indexes import serving
-from tests.managers import runner
+from tests.managers import package_json, runner, start_of
 from tests.support import COMMAND, ROOT, closed, commit, git, need, run, wait_until, write
 
 
@@ -60,11 +60,14 @@ def test_the_clean_sample_verifies_twice_with_one_fingerprint(tmp_path, index):
 def test_an_uncommitted_file_and_an_undeclared_package_are_told_apart(tmp_path, index):
     root = commit(
         tmp_path / "repo",
-        {"requirements.txt": "alpha==1.0.0", "test_a.py": "import helper", "test_b.py": "import jinja2"},
+        {"requirements.txt": "alpha==1.0.0", "tests/test_a.py": "import helper", "tests/test_b.py": "import jinja2"},
     )
-    record = verify(write(root, {"helper.py": ""}))
+    record = verify(write(root, {"tests/helper.py": ""}))
     assert causes(record) == ["uncommitted file", "undeclared package"]
-    assert ["`helper.py`" in record["problems"][0]["message"], "`jinja2`" in record["problems"][1]["message"]] == [
+    assert [
+        "`tests/helper.py`" in record["problems"][0]["message"],
+        "`jinja2`" in record["problems"][1]["message"],
+    ] == [
         True,
         True,
     ]
@@ -78,6 +81,31 @@ def test_a_locked_node_project_needs_no_configuration(tmp_path, index):
     assert (record["verified"], record["runs"][0]["results"]["package node alpha"]) == (True, "1.0.0")
     index.publish("alpha", "1.1.0")
     assert causes(verify(root, "--setup", "npm install --no-save alpha@1.1.0")) == ["version mismatch"]
+
+
+def test_tests_that_unittest_would_not_run_are_no_pass(tmp_path, index):
+    root = commit(tmp_path / "repo", {"requirements.txt": "alpha==1.0.0", "test_a.py": "def test_a(): assert False"})
+    assert causes(verify(root)) == ["undeclared package"]
+
+
+def test_yarn_gets_the_proxy(tmp_path, index, monkeypatch):
+    root = write(tmp_path / "repo", package_json({"alpha": "1"}, index.server.url))
+    runner("@yarnpkg/cli-dist/bin/yarn.js", tmp_path)(root, "install --no-immutable --mode update-lockfile")
+    write(
+        root, {".yarnrc.yml": (root / ".yarnrc.yml").read_text() + "nodeLinker: node-modules\n", ".gitignore": ".yarn"}
+    )
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/yarn").symlink_to(start_of("@yarnpkg/cli-dist/bin/yarn.js")[1])
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    assert verify(commit(root))["problems"] == []
+
+
+def test_a_configured_value_is_not_recorded(tmp_path, scratch):
+    root = commit(
+        tmp_path / "repo", {".repro-audit.toml": '[verify]\nchecks = ["test $KEY"]\nvariables.KEY = "hunter2"'}
+    )
+    record = verify(root)
+    assert (record["verified"], "hunter2" in json.dumps(record)) == (True, False)
 
 
 def test_a_newly_published_version_is_fixture_drift(tmp_path, index):
@@ -180,7 +208,7 @@ def is_running(mark):
     return any(map(holds, Path("/proc").glob("[0-9]*/cmdline")))
 
 
-@pytest.mark.parametrize("stop", [None, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [None, signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_no_process_or_folder_is_left(tmp_path, scratch, stop):
     mark = f"600.{time.time_ns()}"
     root = project(tmp_path, f"setsid sleep {mark} & sleep {mark}")

@@ -33,6 +33,8 @@ def read(repository: Repository) -> Iterator[Fact]:
         yield Project("java", directory, (manifest,), pom["artifactId"].text, workspace)
         for entry in (each for each in pom["properties"].children if each.tag in _JAVA_VERSION):
             yield from minimum("java", entry.text, entry.span)
+        for version in (jdk["version"] for each in pom.all("toolchains") for jdk in each.all("jdk")):
+            yield from minimum("java", version.text, version.span, selects=True)
         for entry in (each for key in ("repositories", "pluginRepositories") for each in pom[key].children):
             yield from registry_use(entry["url"].text, Site(entry["url"].span))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tarfile
 import zlib
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from auditor.repository.state import file_hash
 
 _STORES = (".pnpm", ".bun", ".store")
 _NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
-_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
+_INSTALL_SCRIPT = re.compile(rb'"(?:pre|post)?install"\s*:')
 
 
 def inspect(place: Place) -> Installation | None:
@@ -26,7 +27,11 @@ def inspect(place: Place) -> Installation | None:
         return None
     home = place.root / place.folders[0]
     recorded = _table(_document(home / "node_modules/.package-lock.json"), "packages")
-    patches = " ".join(file.name for name in ("patches", ".yarn/patches") for file in (home / name).glob("**/*.patch"))
+    # patch-package names a file `parent++@scope+name+version.patch`.
+    stems = (re.sub(r".*\+\+|\+\d.*", "", file.name) for file in (home / "patches").glob("**/*.patch"))
+    patched = {stem.replace("+", "/") for stem in stems} | {each.name for each in place.locked if each.is_patched}
+    may_edit = "postinstall" in _table(_document(home / "package.json"), "scripts")
+    own = {each.alias for each in place.locked if each.is_local}
     hashes = {(each.name, each.version): each.hashes for each in place.locked}
     packages = []
     for folder, about in (found for each in folders for found in _packages_in(each)):
@@ -34,11 +39,11 @@ def inspect(place: Place) -> Installation | None:
         archive = hashes_of(str(claim.get("integrity"))) if claim.get("version") == about["version"] else ()
         needs = sorted({name for field in _NEEDS for name in _table(about, field)})
         package = Present(about["name"], about["version"], needs=tuple(needs), archive="".join(archive[-1:]))
-        # Scripts and patches change files on purpose, and npm 6 adds fields of its own.
-        is_built = "_id" in about or not _table(about, "scripts").keys().isdisjoint(_INSTALL_SCRIPTS)
-        if not is_built and package.name.rpartition("/")[2] not in patches:
-            package = _checked(place, package, folder, hashes.get((package.name, package.version), ()))
-        packages.append(package)
+        # npm 6 adds fields of its own.
+        if "_id" not in about and package.name not in patched:
+            checked = _checked(place, package, folder, hashes.get((package.name, package.version), ()))
+            package = package if checked.altered and may_edit else checked
+        packages += [package] * (folder.name not in own)
     return Installation("node", tuple(dict.fromkeys(packages)), place.folders[0])
 
 
@@ -84,23 +89,21 @@ def _checked(place: Place, package: Present, folder: Path, hashes: tuple[str, ..
         algorithm, _, value = digest.partition(":")
         file = place.archives.get(digest) or cache / algorithm / value[:2] / value[2:4] / value[4:]
         with suppress(OSError, EOFError, tarfile.TarError, zlib.error):
-            if file_hash(file, algorithm) == digest:
-                return replace(
-                    package, archive=package.archive or digest, compared_with="archive", altered=_altered(file, folder)
-                )
+            if file_hash(file, algorithm) == digest and (altered := _altered(file, folder)) is not None:
+                return replace(package, archive=package.archive or digest, compared_with="archive", altered=altered)
     return package
 
 
-def _altered(file: Path, folder: Path) -> tuple[str, ...]:
+def _altered(file: Path, folder: Path) -> tuple[str, ...] | None:
+    """None for a package whose own install script may change its files."""
     with tarfile.open(file) as archive:
-        contents = {each.name.partition("/")[2]: archive.extractfile(each) for each in archive if each.isfile()}
-        # Installers rename ignore files, and repair the line end of a script's first line.
-        return tuple(
-            path
-            for path, content in contents.items()
-            if content and not path.endswith((".gitignore", ".npmignore")) and ".." not in path.split("/")
-            if not _is_same(content.read(), regular_bytes(folder / path.lstrip("/")))
-        )
+        members = ((each.name.partition("/")[2], archive.extractfile(each)) for each in archive if each.isfile())
+        contents = {path: stream.read() for path, stream in members if stream and ".." not in path.split("/")}
+    if _INSTALL_SCRIPT.search(contents.get("package.json", b"")):
+        return None
+    # Installers rename ignore files, and repair the line end of a script's first line.
+    compared = (path for path in contents if not path.endswith((".gitignore", ".npmignore")))
+    return tuple(path for path in compared if not _is_same(contents[path], regular_bytes(folder / path.lstrip("/"))))
 
 
 def _is_same(packed: bytes, found: bytes | None) -> bool:

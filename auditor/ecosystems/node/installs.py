@@ -42,6 +42,7 @@ _PROGRAMS = {
     "nest": "@nestjs/cli",
     "changeset": "@changesets/cli",
     "sb": "storybook",
+    "nx-cloud": "nx",
     "nuxi": "nuxt",
     "cap": "@capacitor/cli",
     "svelte-kit": "@sveltejs/kit",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 from auditor.ecosystems.node.installed import inspect
 from auditor.ecosystems.node.replaying import recipe, user_settings
@@ -29,12 +30,17 @@ def _read_listing(source: Source) -> Installation | None:
             for name, entry in holder["dependencies"].items()
             if entry["version"].text and not entry["resolved"].text.startswith("file:")
         ]
-        is_deep = any("dependencies" in each for each in root["dependencies"].values())
+        # A workspace member's own dependencies are shown at any depth.
+        is_deep = any(
+            "dependencies" in each
+            for each in root["dependencies"].values()
+            if not each["resolved"].text.startswith("file:")
+        )
         is_listing = found and "lockfileVersion" not in root
         return Installation("node", tuple(dict.fromkeys(found)), is_whole=is_deep) if is_listing else None
     branches = _BRANCH.findall(source.text)
     found = [Present(leaf[1], leaf[2]) for _, text in branches if (leaf := _LEAF.match(text))]
-    is_deep = any(indent for indent, _ in branches)
+    is_deep = any(len(below[0]) > len(above[0]) and " -> " not in above[1] for above, below in pairwise(branches))
     return Installation("node", tuple(dict.fromkeys(found)), is_whole=is_deep) if branches else None
 
 

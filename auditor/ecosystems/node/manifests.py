@@ -45,7 +45,18 @@ def dependencies(root: Node, neighbours: Container[str]) -> Iterator[Dependency]
                 is_from_source = pin is not Pin.LOCAL and bool(_GIT.match(entry.text) or "://" in entry.text)
                 address, _, ref = entry.text.partition("#")
                 git = (https_form(address), ref) if is_from_source and _GIT.match(entry.text) else None
-                yield Dependency(name, entry.text, pin, entry.key_span, group, group == "optional", is_from_source, git)
+                alias_of = "".join(re.findall(r"^npm:(@?[^@]+)@", entry.text))
+                yield Dependency(
+                    name,
+                    entry.text,
+                    pin,
+                    entry.key_span,
+                    group,
+                    group == "optional",
+                    is_from_source,
+                    git,
+                    alias_of=alias_of,
+                )
 
 
 def spec_pin(spec: str) -> Pin:

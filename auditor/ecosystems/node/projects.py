@@ -38,15 +38,21 @@ class Package:
 
 
 def find_packages(repository: Repository) -> dict[str, Package | None]:
-    """By folder. None stands for a package whose declarations could not be read."""
+    """By folder. None stands for a package whose declarations could not be read, or a vendored copy."""
     found = {
         paths.parent(path): repository.load(path, parse_json)
         for path in repository.judged(repository.named("package.json"))
     }
-    roots = {directory: root for directory, root in found.items() if root and manifests.is_project(root)}
+    # npm once wrote where it had fetched a package from into the installed copy.
+    copied = {directory for directory, root in found.items() if root and "_resolved" in root}
+    roots = {
+        directory: root
+        for directory, root in found.items()
+        if root and manifests.is_project(root) and directory not in copied
+    }
     unreadable = {directory for directory, root in found.items() if root is None}
     reader = _Reader(repository, roots, unreadable)
-    return {**dict.fromkeys(unreadable), **{directory: reader.package(directory) for directory in roots}}
+    return {**dict.fromkeys(unreadable | copied), **{directory: reader.package(directory) for directory in roots}}
 
 
 class _Reader:

@@ -1,5 +1,6 @@
 """How to install and test a Node project, and which registry the user's npm takes."""
 
+import json
 from collections.abc import Mapping
 
 from auditor.ecosystems.probing import Recipe, UserSettings, ask
@@ -29,4 +30,5 @@ def user_settings(programs: Mapping[str, str]) -> UserSettings:
     """In a file, because a variable would outrank the project's own `.npmrc`."""
     used = ask(programs.get("npm"), "config", "get", "registry").strip().rpartition("\n")[2]
     lines = ["audit=false", "fund=false", "update-notifier=false", *[f"registry={used}"] * used.startswith("http")]
-    return UserSettings([used], {}, {".npmrc": "\n".join(lines)})
+    yarn = [f"npmRegistryServer: {json.dumps(used)}", "enableTelemetry: false"] * used.startswith("http")
+    return UserSettings([used], {}, {".npmrc": "\n".join(lines), ".yarnrc.yml": "\n".join(yarn)})

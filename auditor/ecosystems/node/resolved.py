@@ -79,6 +79,9 @@ def _pnpm(source: Source) -> Iterator[Locked]:
     # An earlier document, if there is one, locks pnpm itself.
     root = parse_yaml(Source(source.path, source.text.rpartition("\n---\n")[2]))
     graph = {named(key): _links(entry, find) for key, entry in (root["snapshots"] or root["packages"]).items()}
+    patched = {
+        named(key) for key in (root["snapshots"] or root["packages"]).keys() if "patch_hash=" in key.partition(")")[0]
+    }
     for key, entry in root["packages"].items():
         link, resolution = named(key), entry["resolution"]
         yield Locked(
@@ -89,6 +92,7 @@ def _pnpm(source: Source) -> Iterator[Locked]:
             graph.get(link, ()),
             is_optional="os" in entry or "cpu" in entry,
             is_local="directory" in resolution,
+            is_patched=link in patched,
         )
 
 
@@ -122,11 +126,13 @@ def _yarn(source: Source) -> Iterator[Locked]:
             is_optional="conditions" in fields,
             is_local=spec.startswith(("workspace:", "file:", "link:", "portal:")),
             alias=alias,
+            is_patched=spec.startswith("patch:"),
         )
 
 
 def _bun(source: Source) -> Iterator[Locked]:
-    for key, entry in parse_jsonc(source)["packages"].items():
+    root = parse_jsonc(source)
+    for key, entry in root["packages"].items():
         if match := NAME_AT.fullmatch("".join(entry.texts()[:1])):
             about = next((each for each in entry.each() if each.is_mapping), entry)
             yield Locked(
@@ -137,6 +143,7 @@ def _bun(source: Source) -> Iterator[Locked]:
                 is_optional="os" in about or "cpu" in about or "bundled" in about,
                 is_local=match[2].startswith(("workspace:", "file:", "link:")),
                 alias=key,
+                is_patched=match[0] in root["patchedDependencies"],
             )
 
 

@@ -52,6 +52,10 @@ _OTHER_DECLARERS = (
     "hacs.json",
     "meta.yaml",
     "package.xml",
+    "meson.build",
+    "cog.yaml",
+    "snapcraft.yaml",
+    "debian/control",
 )
 
 

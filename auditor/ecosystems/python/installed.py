@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from auditor.ecosystems.probing import Place, ask, regular_bytes
 from auditor.ecosystems.python.requirement import normalise
@@ -83,11 +84,11 @@ def _distributions(place: Place, sites: list[Path]) -> Iterator[Present]:
         for path, digest in (row for record in records.values() for row in record.items()):
             accepted[path].add(digest)
         for folder in folders:
-            if package := _distribution(folder):
+            if package := _distribution(folder, place.root):
                 yield _checked(place, package, folder, records[folder], accepted)
 
 
-def _distribution(folder: Path) -> Present | None:
+def _distribution(folder: Path, root: Path) -> Present | None:
     head = (
         (_text(folder / "METADATA") or _text(folder / "PKG-INFO") or _text(folder))
         .replace("\r", "")
@@ -95,11 +96,18 @@ def _distribution(folder: Path) -> Present | None:
     )
     name, version = (re.search(rf"^{key}: *(\S+)", head, re.MULTILINE) for key in ("Name", "Version"))
     origin = _text(folder / "direct_url.json")
-    if not name or not version or '"dir_info"' in origin or _text(folder / "INSTALLER").strip() == "conda":
+    if not name or not version or _is_from_the_project(origin, root) or _text(folder / "INSTALLER").strip() == "conda":
         return None
     needs = sorted({normalise(each) for each in re.findall(r"^Requires-Dist: *([\w.-]+)", head, re.MULTILINE)})
     archive = hashes_of(*(f"sha256:{each}" for each in re.findall(r'"sha256": ?"(\w+)"', origin)))
     return Present(normalise(name[1]), version[1], needs=tuple(needs), archive="".join(archive[:1]))
+
+
+def _is_from_the_project(origin: str, root: Path) -> bool:
+    """A folder that is no longer there was most likely a copy of it."""
+    address = re.search(r'"file://([^"]*)"', origin) if '"dir_info"' in origin else None
+    folder = Path(os.path.realpath(unquote(address[1]))) if address else None
+    return folder is not None and (folder.is_relative_to(root) or not os.path.exists(folder))
 
 
 def _is_comparable(path: str) -> bool:

@@ -77,13 +77,17 @@ _NEW_BATCH = re.compile(r"Installed \d+ package|Package operations:")
 
 
 def _read_log(lines: Sequence[str]) -> Iterator[Logged]:
-    requested, batch = set(), 0
+    requested, batch, is_pip = set(), 0, False
     for number, line in enumerate(lines, 1):
         if match := _COLLECTED.match(line):
             requested.add(normalise(match[1]))
         elif match := _SATISFIED.match(line):
             yield Logged(normalise(match[1]), match[2], number, -1, was_there=True)
-        elif line.startswith("Successfully installed "):
+        elif line.startswith("Installing collected packages"):
+            is_pip = True
+        elif line.startswith("Successfully installed ") and is_pip:
+            # gem prints the same words.
+            is_pip = False
             for name, _, version in (word.rpartition("-") for word in line.split()[2:]):
                 yield Logged(normalise(name), version, number, number, normalise(name) in requested)
         elif _NEW_BATCH.match(line):
@@ -123,7 +127,7 @@ LIVE = Live(
     _admits,
     recipe,
     user_settings,
-    r"No module named '?([\w.]+)",
+    r"(?:Error|python[\d.]*): No module named '?([\w.]+)",
     _is_same,
     _applies,
     ("pip", "setuptools", "wheel", "uv", "distribute"),

@@ -11,6 +11,7 @@ from auditor.ecosystems.probing import Recipe, UserSettings, ask
 from auditor.model import paths
 from auditor.model.packages import Project
 from auditor.repository.files import Repository
+from auditor.syntax.toml import parse_toml
 
 _INSTALLS = {
     "uv": "uv sync --locked",
@@ -19,6 +20,7 @@ _INSTALLS = {
     "pipenv": "pipenv sync --dev",
     "pixi": "pixi install --locked",
 }
+_GROUP_OPTIONS = {"uv": ("--group", "--extra"), "poetry": ("--with", "--extras"), "pdm": ("--group", "--group")}
 _TEST_LIST = re.compile(r"(?:^|[-_/])(?:dev|tests?|testing)[-_.]")
 # pip knows its own default index, and the user's files and variables.
 _ASK_PIP = """
@@ -55,9 +57,31 @@ def recipe(repository: Repository, project: Project) -> Recipe:
         if paths.is_within(path, folder)
     ]
     start = paths.relative(min(map(paths.parent, tests), key=len), folder) if tests else ""
-    check = "python -m pytest -q" if "pytest" in held else f"python -m unittest discover -s {shlex.quote(start)}"
+    # unittest would pass with no test run if the tests are plain functions.
+    is_unittest = all(
+        repository.contains(path, r"TestCase|unittest") for path in tests if "def test" in repository.text(path)
+    )
+    check = (
+        "python -m pytest -q"
+        if "pytest" in held or not is_unittest
+        else f"python -m unittest discover -s {shlex.quote(start)}"
+    )
     settings = [paths.join(folder, name) for name in ("pyproject.toml", "Pipfile", "uv.toml")]
-    return Recipe([_INSTALLS[tool]] if tool else setup, [check] * bool(tests), [*lists * (not tool), *settings])
+    return Recipe(
+        [_INSTALLS[tool] + _test_group(repository, project, tool)] if tool else setup,
+        [check] * bool(tests),
+        [*lists * (not tool), *settings],
+    )
+
+
+def _test_group(repository: Repository, project: Project, tool: str) -> str:
+    """The option that installs pytest, where a plain install would leave it out."""
+    groups = [each.group for each in project.manifests[0].dependencies if each.name == "pytest"]
+    manifest = repository.peek(project.path, parse_toml) if groups and "" not in groups else None
+    if not manifest or tool not in _GROUP_OPTIONS:
+        return ""
+    is_extra = groups[0] in manifest["project"]["optional-dependencies"]
+    return f" {_GROUP_OPTIONS[tool][is_extra]} {shlex.quote(groups[0])}"
 
 
 def user_settings(programs: Mapping[str, str]) -> UserSettings:

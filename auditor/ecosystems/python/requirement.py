@@ -30,7 +30,9 @@ def parse_requirement(text: str, span: Span, group: str = "") -> Dependency | No
     """None if it is not a requirement."""
     if plain := _PLAIN.fullmatch(text.strip()):
         spec = re.sub(r"\s+", "", plain[2])
-        return Dependency(normalise(plain[1]), spec, _version_pin(spec), span, group, is_conditional=";" in text)
+        return Dependency(
+            normalise(plain[1]), spec, _version_pin(spec), span, group, ";" in text, extras=extras_of(text)
+        )
     if at_address := _AT_ADDRESS.fullmatch(text.strip()):
         return from_location(at_address[2], span, group, at_address[1])
     from packaging.requirements import InvalidRequirement, Requirement
@@ -43,6 +45,11 @@ def parse_requirement(text: str, span: Span, group: str = "") -> Dependency | No
         return from_location(requirement.url, span, group, requirement.name)
     spec = str(requirement.specifier)
     return Dependency(normalise(requirement.name), spec, _version_pin(spec), span, group, bool(requirement.marker))
+
+
+def extras_of(requirement: str) -> tuple[str, ...]:
+    listed = re.match(r"\s*[\w.-]+\s*\[([^\]]*)", requirement)
+    return tuple(normalise(each.strip()) for each in listed[1].split(",")) if listed else ()
 
 
 def _version_pin(spec: str) -> Pin:
@@ -97,7 +104,17 @@ def from_table(name: str, entry: Node, group: str, *, bare_is_exact: bool = Fals
     else:
         pin = _version_pin("==" + version if bare_is_exact and version[0].isdigit() else version.replace(" ", ""))
     is_conditional = entry.is_list or any(key in spec for key in ("markers", "python", "platform", "sys_platform"))
-    return Dependency(normalise(name), version, pin, entry.key_span, group, is_conditional, bool(git), git)
+    return Dependency(
+        normalise(name),
+        version,
+        pin,
+        entry.key_span,
+        group,
+        is_conditional,
+        bool(git),
+        git,
+        tuple(map(normalise, spec["extras"].texts())),
+    )
 
 
 def parse_conda_spec(text: str, span: Span) -> Dependency | None:

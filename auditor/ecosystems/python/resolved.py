@@ -37,11 +37,11 @@ def _tool(entry: Node) -> Locked:
     """uv, Poetry and PDM."""
     source = entry["source"]
     archives = [*entry["sdist"].each(), *entry["wheels"].each(), *entry["files"].each()]
-    optional = (each for key in ("optional-dependencies", "dev-dependencies") for each in entry[key].values())
-    needs = [
-        *_links(entry["dependencies"]),
-        *(one._replace(is_optional=True) for each in optional for one in _links(each)),
+    tables = (pair for key in ("optional-dependencies", "extras") for pair in entry[key].items())
+    optional = [
+        link._replace(is_optional=True, only_for=normalise(name)) for name, each in tables for link in _links(each)
     ]
+    needs = [*_links(entry["dependencies"]), *optional]
     address = entry["sdist"]["url"] or source["git"] or source["url"] or entry["git"] or source["registry"]
     commit = source["resolved_reference"].text or entry["revision"].text
     is_local = any(key in source for key in ("editable", "virtual", "directory")) or source["type"].text == "directory"
@@ -62,13 +62,18 @@ def _links(needs: Node) -> Iterator[Link]:
     if needs.is_mapping:
         for name, spec in needs.items():
             is_optional = spec.is_list or spec["optional"].is_true or "python" in spec
-            yield Link(normalise(name), "", spec["markers"].text, is_optional)
+            yield Link(normalise(name), "", spec["markers"].text, is_optional, tuple(spec["extras"].texts()))
         return
     for each in needs.each():
         yield (
             _link(each.text)
             if each.text
-            else Link(normalise(each["name"].text), each["version"].text, each["marker"].text)
+            else Link(
+                normalise(each["name"].text),
+                each["version"].text,
+                each["marker"].text,
+                extras=tuple(each["extra"].texts()),
+            )
         )
 
 

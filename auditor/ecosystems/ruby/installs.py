@@ -30,11 +30,11 @@ def gem(around: Surroundings, command: Command) -> Iterator[Fact]:
     verb, *words = arguments.operands or ("",)
     if verb == "update" and arguments.has("--system"):
         words = [f"rubygems-update:{''.join(words[:1])}"]
-    packages = []
+    words, packages = words[:1] if verb == "exec" else words, []
     for name, _, version in (word.partition(":") for word in words if not word.endswith(".gem")):
         version = version or arguments.last("-v", "--version")
         packages.append(at_version(name, version, is_exact=bool(re.fullmatch(r"=?\s*\d[\w.]*", version))))
-    return named_install(command, "gem", packages if verb in ("install", "update") else [], "{}:<version>")
+    return named_install(command, "gem", packages if verb in ("install", "update", "exec") else [], "{}:<version>")
 
 
 def bundle(around: Surroundings, command: Command) -> Iterator[Fact]:

@@ -130,7 +130,7 @@ def _dependencies(crate: Node, shared: Node) -> Iterator[Dependency]:
                 version = spec.text or spec["git"].text or spec["version"].text
                 name, pin = spec["package"].text or key, _pin(spec, version)
                 git = (https_form(version), _ref(spec)) if spec["git"] else None
-                yield Dependency(name, version, pin, entry.key_span, group, False, bool(git), git)
+                yield Dependency(name, version, pin, (spec or entry).key_span, group, False, bool(git), git)
 
 
 def _ref(spec: Node) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from auditor.ecosystems.contract import Interpreter
 from auditor.ecosystems.surroundings import Surroundings, named_install
+from auditor.ecosystems.system.runtimes import SELECTORS, selected_runtimes
 from auditor.model.commands import Command
 from auditor.model.facts import Fact, Pin
 from auditor.model.installs import Package
@@ -47,6 +48,7 @@ def _interpret(around: Surroundings, command: Command) -> Iterator[Fact]:
     verb, *words = arguments.operands or ("",)
     if verb not in installer.verbs or arguments.last("-s", "--source").startswith("."):
         return
+    yield from selected_runtimes(around, command)
     # A snapshot mirror serves the same versions for good.
     is_frozen = _SNAPSHOT.search(command.text) or around.repository.contains(command.site.span.path, _SNAPSHOT.pattern)
     packages = []
@@ -57,4 +59,6 @@ def _interpret(around: Surroundings, command: Command) -> Iterator[Fact]:
     yield from named_install(command, command.program, packages, "{}", is_system=True)
 
 
-INTERPRETERS: dict[str, Interpreter] = dict.fromkeys(_INSTALLERS, _interpret)
+INTERPRETERS: dict[str, Interpreter] = dict.fromkeys(_INSTALLERS, _interpret) | dict.fromkeys(
+    SELECTORS, selected_runtimes
+)

@@ -22,6 +22,8 @@ OVERRIDE_NAMES = tuple(name.replace(".y", ".override.y") for name in DEFAULT_NAM
 _NAME = re.compile(r"(?:(?:docker|podman)[-_]compose(?:[-_.].*)?|compose(?:\..+)?)\.ya?ml", re.IGNORECASE)
 _SERVICES = re.compile(r"^services[\"']?:", re.MULTILINE)
 _CONTAINER = re.compile(r"(?:image|build):")
+_PIPELINE_KEYS = frozenset(("steps", "pipeline", "stages", "jobs", "kind", "tasks"))
+_COPIES_THE_SOURCE = r"^(?i:COPY|ADD) +(?:--(?!from)\S+ +)*\./? "
 _MAX_EXTENDS = 20
 
 
@@ -49,7 +51,9 @@ def read_compose_files(repository: Repository) -> Iterator[Fact]:
     candidates = sorted({*named, *yaml_files_with(repository, _SERVICES, _CONTAINER)})
     files = {path: file for path in candidates if (file := _load(repository, path))}
     for file in files.values():
-        if file.path in named or any("image" in each or "build" in each for each in file.services.values()):
+        has_containers = any("image" in each or "build" in each for each in file.services.values())
+        # Several CI services have `services` too.
+        if file.path in named or (has_containers and _PIPELINE_KEYS.isdisjoint(file.root.keys())):
             siblings = [other for other in files.values() if paths.parent(other.path) == paths.parent(file.path)]
             yield from _read(repository, file, siblings)
 
@@ -64,13 +68,8 @@ def _load(repository: Repository, path: str) -> _File | None:
 
 
 def _read(repository: Repository, file: _File, siblings: list[_File]) -> Iterator[Fact]:
-    placement = repository.placement(file.path)
-    if role := stated_role(repository, file.path):
-        yield role
-    elif placement is UNMARKED and _builds_only_for_developers(repository, file):
-        yield FileRole(file.path, Scope.DEVELOPMENT, "all that it builds is for development")
-    elif paths.basename(file.path) in DEFAULT_NAMES and placement.scope is Scope.PRODUCTION:
-        yield FileRole(file.path, placement.scope, "it is the default compose file of its folder", is_entry_point=True)
+    role = _role(repository, file)
+    yield from filter(None, [role])
     for entry in file.root["include"].each():
         for included in (entry["path"] if entry.is_mapping else entry).each():
             yield FileUse(file.locate(included), Site(included.span), "includes")
@@ -83,13 +82,51 @@ def _read(repository: Repository, file: _File, siblings: list[_File]) -> Iterato
         image = file.value(service["image"])
         dockerfile = next((_dockerfile(*each) for each in lineage if each[1]["build"]), None)
         if dockerfile is not None:
-            yield FileUse(dockerfile, site, "builds")
+            is_shipped = role and role.scope is Scope.DEVELOPMENT and _may_be_shipped(repository, dockerfile)
+            yield (
+                FileRole(dockerfile, Scope.PRODUCTION, "it holds the project's code", is_entry_point=True)
+                if is_shipped
+                else FileUse(dockerfile, site, "builds")
+            )
             yield ImageBuild(parse_image(image.text), site, dockerfile)
         elif image.text:
             yield from image_use(image, site, Purpose.RECIPE)
             yield from _built_by_siblings(file, siblings, name, image, site)
             if service["pull_policy"].text in ("never", "build"):
                 yield ImageBuild(parse_image(image.text), site)
+
+
+def _role(repository: Repository, file: _File) -> FileRole | None:
+    placement = repository.placement(file.path)
+    if stated := stated_role(repository, file.path):
+        return stated
+    if placement is UNMARKED and _builds_only_for_developers(repository, file):
+        return FileRole(file.path, Scope.DEVELOPMENT, "all that it builds is for development")
+    if placement is UNMARKED and any(_runs_the_checkout(repository, file, each) for each in file.services.values()):
+        return FileRole(file.path, Scope.DEVELOPMENT, "it runs the code from the checkout, and not from an image")
+    if paths.basename(file.path) in DEFAULT_NAMES and placement.scope is Scope.PRODUCTION:
+        return FileRole(file.path, placement.scope, "it is the default compose file of its folder", is_entry_point=True)
+    return None
+
+
+def _may_be_shipped(repository: Repository, dockerfile: str) -> bool:
+    """Developers often mount their checkout over the very image that is released."""
+    if repository.placement(dockerfile) is not UNMARKED or stated_role(repository, dockerfile):
+        return False
+    is_in_project = any(map(repository.is_manifest, repository.children(paths.parent(dockerfile))))
+    return is_in_project or repository.contains(dockerfile, _COPIES_THE_SOURCE)
+
+
+def _runs_the_checkout(repository: Repository, file: _File, service: Node) -> bool:
+    """It builds an image, and then mounts a whole project over it, for writing."""
+    mounts = [
+        each.text.split(":") if each.text else [each["source"].text, "", "ro" * each["read_only"].is_true]
+        for each in service["volumes"].each()
+    ]
+    writable = (each[0] for each in mounts if each[0].startswith(".") and "ro" not in each[2:])
+    folders = (paths.join(paths.parent(file.path), source) for source in writable)
+    is_whole = any(repository.is_manifest(name) for folder in folders for name in repository.children(folder))
+    return is_whole and bool(service["build"]) and not service["profiles"]
 
 
 def _builds_only_for_developers(repository: Repository, file: _File) -> bool:
