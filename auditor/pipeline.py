@@ -36,7 +36,7 @@ from auditor.linking.history import lock_histories
 from auditor.linking.images import link_images, own_names
 from auditor.linking.instructions import read_instructions
 from auditor.linking.inventory import assemble
-from auditor.linking.machines import named_variables, runtime_images
+from auditor.linking.machines import named_variables, runtime_images, runtime_variables
 from auditor.linking.sboms import read_sboms
 from auditor.linking.scripts import commands_of, manual_image_commands, unused_scripts
 from auditor.model import paths
@@ -181,6 +181,7 @@ def take_inventory(repository: Repository) -> Inventory:
         *lock_registries(repository, read.all(Project)),
         *read_sboms(repository, read.all(Project), {each.name: each.purl_type for each in ECOSYSTEMS}),
         *runtime_images(found),
+        *dict.fromkeys(runtime_variables(found)),
         *named_variables(repository, found),
         *read_instructions(found.all(Instructions), installs_of, own_names(repository, found)),
         *unused_scripts(repository, commands),

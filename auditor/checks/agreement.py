@@ -8,7 +8,7 @@ from auditor.model.facts import Advice, Pin, Site
 from auditor.model.findings import Observation
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
-from auditor.model.packages import Dependency, Disagreement, Locking, LockKind, Manifest, OpenList, Project
+from auditor.model.packages import Dependency, Disagreement, Locking, LockKind, Manifest, OpenList, Project, Role
 from auditor.model.prose import code, count, listing
 from auditor.model.spans import Span
 
@@ -23,6 +23,17 @@ def _manifests(inventory: Inventory) -> Iterator[Manifest]:
     return (manifest for project in inventory.all(Project) for manifest in project.manifests)
 
 
+def _fragments(inventory: Inventory) -> set[str]:
+    """Lists of extras or tools in an unlocked project. They may be exact, but lock nothing."""
+    return {
+        each.path
+        for project in inventory.all(Project)
+        if any(one.role is Role.MAIN and one.needs_lock and not one.is_locked for one in project.manifests)
+        for each in project.manifests
+        if each.role is Role.SIDE and all(lock.path == each.path for lock in each.locks)
+    }
+
+
 def _from_registry(manifest: Manifest) -> list[Dependency]:
     return [each for each in manifest.dependencies if each.pin is not Pin.LOCAL and not each.is_from_source]
 
@@ -35,7 +46,8 @@ def stale_lockfile(inventory: Inventory) -> Results:
 
 
 def unpinned_transitive(inventory: Inventory) -> Results:
-    for each in inventory.all(OpenList):
+    fragments = _fragments(inventory)
+    for each in (each for each in inventory.all(OpenList) if each.span.path not in fragments):
         absent = listing((f"{code(name)} (for {code(user)})" for name, user in each.absent.items()), 4)
         message = f"These pins serve as the lock, but they lack {absent}."
         yield Observation(
@@ -89,7 +101,8 @@ def _is_covered(manifest: Manifest) -> bool:
 
 
 def missing_hashes(inventory: Inventory) -> Results:
-    for manifest in _manifests(inventory):
+    fragments = _fragments(inventory)
+    for manifest in (each for each in _manifests(inventory) if each.path not in fragments):
         for lock in manifest.locks:
             if lock.committed and lock.hash_advice and any(lock.holds(each.name) for each in _from_registry(manifest)):
                 message = "It fixes versions, but records no hash of their content."

@@ -48,7 +48,7 @@ def _observed(need: Need, others: list[Need], message: str, advice: Advice) -> O
 
 def _stem(package: str) -> str:
     """What the names of one package in several distributions have in common."""
-    name = re.sub(r"^(?:.*/)?(?:default-|python3?-|py3-)?(?:lib)?|[@=:].*", "", package.lower().replace("_", "-"))
+    name = re.sub(r"^(?:.*/)?(?:default-|python3?-|py3?-)?(?:lib)?|[@=:].*", "", package.lower().replace("_", "-"))
     return re.sub(r"(?:-?(?:dev|devel|bin|utils|tools|full|headless|client|ocr|nox)|[-.]?\d[\d.]*)+$", "", name) or name
 
 

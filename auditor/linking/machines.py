@@ -9,8 +9,9 @@ from auditor.model.facts import Fact, FileRole, Pin, Site
 from auditor.model.inventory import Inventory
 from auditor.model.needs import Need, Provision, Resource
 from auditor.model.references import ImageBuild, ImageUse, Purpose
-from auditor.model.runtimes import Claim, RuntimeClaim
+from auditor.model.runtimes import RUNTIMES, Claim, RuntimeClaim
 from auditor.model.scope import Scope
+from auditor.model.spans import Span
 from auditor.repository.files import Repository
 from auditor.syntax.runtimes import selection
 from auditor.syntax.variables import is_known
@@ -61,6 +62,14 @@ def runtime_images(found: Inventory) -> Iterator[RuntimeClaim]:
                 claim = selection(runtime, match[1] or "latest", Claim.IMAGE, use.site)
                 is_fixed = image.pin is Pin.DIGEST or not is_known(image.tag)
                 yield replace(claim, text=match[1] or image.tag or "latest", floats=claim.floats and not is_fixed)
+
+
+def runtime_variables(found: Inventory) -> Iterator[RuntimeClaim]:
+    """A variable such as `RUBY_VERSION` selects, through an image's name or an installer that we cannot read."""
+    for script in found.all(Script):
+        for runtime in RUNTIMES:
+            if (version := script.variables.get(f"{runtime.upper()}_VERSION", ""))[:1].isdigit():
+                yield RuntimeClaim(runtime, version, Claim.JOB, Site(Span(script.text.source.path), script.unit))
 
 
 def named_variables(repository: Repository, found: Inventory) -> Iterator[Fact]:

@@ -33,7 +33,9 @@ def commands_of(repository: Repository, scripts: Iterable[Script], finders: Sequ
         try:
             Shell(run, script.directory, dict(script.variables)).execute(script.text, script.dialect)
         except (TooLongError, RecursionError):
-            yield NotChecked(script.text.span(), "This script runs too many commands to follow to its end.")
+            yield NotChecked(
+                script.text.span(), "This script has too many commands, or too long a line, to follow to its end."
+            )
         yield from run.commands
 
 

@@ -10,7 +10,8 @@ _URL_QUERY = re.compile(r"(?<=[?&;])([\w.-]{1,64})=[^&#\s]+")
 _TOKEN = re.compile(r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-Ag|xox[abp]-|hf_)[\w-]{20,}")
 _SETTING = re.compile(
     r"""((?:token|password|passwd|secret|_auth|_pass|api[-_]?key|access[-_]?key)(?:\w{0,20}=["']?|["']?: +["']?)"""
-    r"""|--(?:password|token|api-key) +["']?|(?:bearer|basic|: token) +|(?<!\S)(?:-u|--user) *["']?[^\s:"']{1,64}:)"""
+    r"""|--(?:password|token|api-key) +["']?|(?:(?<![\w-])(?:bearer|basic)|: token) +|(?<!\S)(?:-u|--user) """
+    r"""*["']?[^\s:"']{1,64}:)"""
     r"""(?![=$<*])[^\s&'"]+""",
     re.IGNORECASE,
 )

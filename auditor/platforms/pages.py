@@ -74,6 +74,9 @@ def _page(source: Source) -> Iterator[Fact]:
             yield Instructions(Script(block.text, "", paths.join(CHECKOUT, folder)), is_setup)
     for match in _REQUIREMENT.finditer(source.text) if not folder.startswith("doc") else ():
         claim = selection(runtime_named(match[1]), match[3], Claim.PROSE, Site(source.span(*match.span(3))))
+        if claim.runtime == "python" and match[3].startswith("2"):
+            # Today such a sentence is about history or about other projects.
+            continue
         # "3.9 or later" names the oldest version that works, and selects none.
         yield replace(claim, floats=bool(match[4] or (match[2] or "").startswith(">")))
 

@@ -19,7 +19,7 @@ _BY_NAME = {
         r"gitleaks|betterleaks|trufflehog|detect[-_]secrets|ggshield|gitguardian|secretlint|git[- "
         r"]secrets|talisman|ripsecrets"
         r"|kingfisher|noseyparker|secret[-_]?(?:detection|scan)|megalinter|super-linter|\btrivy (?:fs"
-        r"|repo|filesystem)|trivy.*scan-type=(?:fs|repo)(?!.*scanners=)|scanners[= ]\S*secret",
+        r"|rootfs|repo|filesystem)|trivy.*scan-type=(?:(?:root)?fs|repo)(?!.*scanners=)|scanners[= ]\S*secret",
         re.I,
     ),
 }
@@ -28,7 +28,7 @@ _PUBLISHES = re.compile(
     r"|changeset)|bundle exec )?"
     r"(?:twine upload|(?:uv|poetry|pdm|hatch|flit|maturin|cargo|lerna|changeset|vsce) publish|gem push"
     r"|rake release[\w:]*"
-    r"|(?:npm|pnpm|yarn|bun)(?: -\S+| npm| workspace \S+)* publish|(?:dotnet )?nuget push|helm push"
+    r"|(?:npm|pnpm|yarn|bun)(?: -\S+| npm| stage| workspace \S+)* publish|(?:dotnet )?nuget push|helm push"
     r"|mvnw? .*\bdeploy\b|gradlew? (?:.* )?:?(?:\S+:)?publish(?!\w*Local)\w*)(?: |$)"
 )
 _REHEARSAL = re.compile(r"--dry-run|--snapshot|--skip-publish|--help|localhost|127\.0\.0\.1")

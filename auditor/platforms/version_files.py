@@ -1,6 +1,7 @@
 """The files in which developers and hosts select a runtime."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -72,12 +73,12 @@ def _read(repository: Repository) -> Iterator[Fact]:
 def _facts(path: str, directory: str, listed: Listed) -> Iterator[Fact]:
     if not path.endswith("runtime.txt"):
         yield FileRole(path, Scope.DEVELOPMENT, "it selects a developer's tools")
+    sizes = Counter(tool for tool, _, _ in listed)
     for tool, version, span in listed:
         name = re.split(r"[:/]", tool)[-1]
         if runtime := runtime_named(name):
-            has_several = sum(other == tool for other, _, _ in listed) > 1
             yield replace(
-                selection(runtime, version, Claim.PIN, Site(span), in_matrix=has_several), directory=directory
+                selection(runtime, version, Claim.PIN, Site(span), in_matrix=sizes[tool] > 1), directory=directory
             )
         else:
             yield Provision(name, Site(span), version=version, pin=Pin.EXACT if version[:1].isdigit() else Pin.NONE)

@@ -37,7 +37,8 @@ _WORDS_IN_NAMES = {
     Scope.EXAMPLE: {"example", "examples", "sample", "demo", "docs", "bench", "benchmark", "dist"},
     Scope.CI: {"ci"},
     Scope.DEVELOPMENT: set(
-        "dev devel develop development devcontainer local override debug test tests testing e2e gitpod lint".split()
+        "dev devel develop development devcontainer local override debug test tests testing e2e gitpod lint "
+        "tilt cypress playwright".split()
     ),
 }
 _PRODUCTION_WORDS = {"prod", "production", "release"}
@@ -79,6 +80,7 @@ class Naming:
             return Placement(Scope.TEMPLATE, "its name marks it as a template")
         if inherited is UNMARKED and _TEST_CODE.fullmatch(name):
             return Placement(Scope.DEVELOPMENT, "its name marks it as a test")
+        name = f"requirements-{name}" if directory.endswith("requirements") else name
         if inherited.scope is Scope.EXAMPLE or not _NAMED_BY_PURPOSE.search(name) or directory == ".github/workflows":
             return inherited
         words = set(re.split(r"[-_.]", name))

@@ -6,6 +6,7 @@ from auditor.model.facts import Pin
 from auditor.model.references import Image
 from auditor.syntax.variables import is_known
 
+_LONGEST = 1000
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
 _VARIABLE = re.compile(r"\$\{[^}]*\}+|\$\([^)]*\)|\$\w+|\{\{.*?\}\}")
 _NAME = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*")
@@ -18,6 +19,8 @@ _PLACEHOLDER = re.compile(
 def parse_image(text: str) -> Image:
     """Split a reference. It is unknown if a variable could hide a digest, or if it is no reference at all."""
     text = text.strip()
+    if len(text) > _LONGEST:
+        return Image(text[:_LONGEST], text[:_LONGEST], "", Pin.UNKNOWN)
     masked = _VARIABLE.sub(lambda match: "$" * len(match[0]), text)
     end = masked.find("@") if "@" in masked else len(text)
     colon = masked.find(":", masked.rfind("/", 0, end) + 1, end)

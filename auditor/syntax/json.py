@@ -11,7 +11,7 @@ from auditor.syntax.nodes import Document, Node, Position, Route
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = re.compile(_STRING + r"|(//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))")
 _TRAILING_COMMA = re.compile(_STRING + r"|(,)(?=\s*+[\]}])")
-_TOKEN = re.compile(_STRING + r'|[\[\]{}]|[^\s,:\[\]{}"]+')
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"' + r'|[\[\]{}]|[^\s,:\[\]{}"]+')
 
 
 def parse_json(source: Source) -> Node:

@@ -47,7 +47,7 @@ def parse_yaml_documents(source: Source) -> list[Node]:
 
 def _invisible_cause(source: Source, line: int) -> str:
     for text in source.text.split("\n")[max(line - 2, 0) : line]:
-        if re.match(r"[ -]*[\w.-]+:\xa0", text):
+        if re.match(r"[ -]*+[\w.-]++:\xa0", text):
             return "a key has a no-break space after it, where YAML needs a plain one"
         if re.match(r" *\t", text):
             return "a line is indented with a tab, which YAML does not allow"

@@ -65,6 +65,10 @@ def read_sources(repository: Repository, packages: Mapping[str, Package | None])
         yield NotChecked(
             orphaned[0].span, "Its manifest lies above the audited folder. Audit from there.", f"`{above}`"
         )
+    elif orphaned and repository.is_ignored("package.json"):
+        yield NotChecked(
+            orphaned[0].span, "Git ignores `package.json`, so set-up makes or copies the manifest of this code."
+        )
     elif orphaned:
         standing = standing_without_manifest(repository, orphans)
         command = shlex.join(["npm", "install", *sorted(each.package for each in orphaned)])

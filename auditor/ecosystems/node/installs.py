@@ -99,7 +99,7 @@ def _run(around: Surroundings, command: Command, start: int = 1, *, prefers_loca
 
 
 def _manager(around: Surroundings, command: Command) -> Iterator[Fact]:
-    tool = command.program
+    tool = command.tool
     arguments = split_arguments(command.argv, _VALUES | ({"-w"} if tool == "npm" else set()))
     verb, *rest = arguments.operands or ("",)
     project = around.project_at("node", command, arguments.last("--prefix", "--cwd", "--dir", "-C") or ".")
@@ -122,7 +122,7 @@ def _manager(around: Surroundings, command: Command) -> Iterator[Fact]:
 
 
 def _install(around: Surroundings, command: Command, project: Project | None, arguments: Arguments) -> Iterator[Fact]:
-    tool, verb = command.program, next(iter(arguments.operands), "")
+    tool, verb = command.tool, next(iter(arguments.operands), "")
     lock = next((each.path for each in committed_locks(project) if each.tool == tool), "")
     only_locks = ("--package-lock-only", "--lockfile-only", "--version", "-v", "--help", "-h", "--dry-run")
     if arguments.has(*only_locks, "--ignore-workspace") or arguments.last("--mode") == "update-lockfile":

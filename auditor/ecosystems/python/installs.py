@@ -220,7 +220,7 @@ _MANAGERS = {
 
 
 def _manager(around: Surroundings, command: Command) -> Iterator[Fact]:
-    tool = command.program
+    tool = command.tool
     arguments = split_arguments(
         command.argv, (*_VALUES, "-G", "-E", "--environment", "--manifest-path", "--categories")
     )

@@ -11,6 +11,7 @@ from auditor.ecosystems.python.declaration import Declaration, Kind
 from auditor.ecosystems.python.discovery import is_constraints, read_declarations
 from auditor.ecosystems.python.locks import SHARED_LOCK_NAMES, is_lock, read_tool_lock
 from auditor.ecosystems.python.requirement import normalise
+from auditor.ecosystems.python.runners import runner_names
 from auditor.model import paths
 from auditor.model.facts import Pin
 from auditor.model.packages import Lock, Manifest, Project, Role
@@ -96,7 +97,9 @@ class _Grouping:
         name = next((each.name for each in declarations if each.name), "")
         workspace = paths.join(root, "pyproject.toml") if root != directory else None
         locks = [*tool_locks, *(self._coverage.as_lock(each) for each in lists if is_pinned_list(each))]
-        hints = frozenset(hint for each in declarations for hint in each.hints)
+        hints = frozenset(hint for each in declarations for hint in each.hints) | runner_names(
+            self._repository, directory
+        )
         environment = Environment(
             Project("python", directory, manifests, name, workspace, hints), declarations, locks, root
         )

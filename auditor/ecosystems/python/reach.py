@@ -7,15 +7,12 @@ from dataclasses import dataclass, field
 from auditor.ecosystems.python import names
 from auditor.ecosystems.python.declaration import Declaration, Kind
 from auditor.ecosystems.python.projects import Environment
-from auditor.ecosystems.python.requirement import normalise
+from auditor.ecosystems.python.runners import runner_names
 from auditor.ecosystems.python.toml_manifests import extras_in
 from auditor.model import paths
 from auditor.model.packages import Lock, Role
 from auditor.model.scope import Scope
 from auditor.repository.files import Repository
-
-_TOX_DEPENDENCIES = re.compile(r"^deps\s*=(.*(?:\n[ \t]+.*|\n(?=\n*[ \t]))*)", re.MULTILINE)
-_NOX_INSTALL = re.compile(r"\.install\(([^)]*)\)")
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ def reach_of(
     first = lenders[0]
     declared = {name for each in lenders for name in each.declared}
     folders = {each.project.directory for each in lenders}
-    tolerated = {name for folder in folders for name in _test_runner_names(repository, folder)}
+    tolerated = {name for folder in folders for name in runner_names(repository, folder)}
     tolerated |= {
         name
         for each in lenders
@@ -90,10 +87,3 @@ def reach_of(
         any(each.is_partial for each in lenders),
         side[0] if side else None,
     )
-
-
-def _test_runner_names(repository: Repository, folder: str) -> set[str]:
-    """What tox and nox install into the environments that they make."""
-    lists = _TOX_DEPENDENCIES.findall(repository.text(paths.join(folder, "tox.ini")))
-    lists += _NOX_INSTALL.findall(repository.text(paths.join(folder, "noxfile.py")))
-    return {normalise(name) for text in lists for name in re.findall(r"[A-Za-z][\w.-]*", text)}

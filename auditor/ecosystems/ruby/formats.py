@@ -52,7 +52,7 @@ def parse_declarations(source: Source) -> Declared:
         spec = ", ".join(_VERSION.findall(match[3]))
         group = "development" if match[1] == "development_" else options.get("group", "").lstrip(":[")
         span, is_from_source = source.span(*match.span(2)), "git" in options or "github" in options
-        git = (https_form(options.get("git") or options["github"]), _ref(options)) if is_from_source else None
+        git = (https_form(options.get("git") or options.get("github", "")), _ref(options)) if is_from_source else None
         is_conditional = _is_conditional(text, match, options)
         dependencies.append(
             Dependency(match[2], spec, _pin(spec, options), span, group, is_conditional, is_from_source, git)

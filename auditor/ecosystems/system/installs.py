@@ -43,7 +43,7 @@ _SNAPSHOT = re.compile(r"//snapshot\.|--snapshot\b|APT::Snapshot")
 
 
 def _interpret(around: Surroundings, command: Command) -> Iterator[Fact]:
-    installer = _INSTALLERS[command.program]
+    installer = _INSTALLERS[command.tool]
     arguments = split_arguments(command.argv, installer.values.split())
     verb, *words = arguments.operands or ("",)
     if verb not in installer.verbs or arguments.last("-s", "--source").startswith("."):

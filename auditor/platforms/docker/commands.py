@@ -10,7 +10,9 @@ from auditor.model.facts import Fact, FileUse, NotChecked
 from auditor.model.references import ImageBuild, Purpose
 from auditor.model.scope import Scope
 from auditor.model.spans import Value
-from auditor.platforms.docker.compose import DEFAULT_NAMES, OVERRIDE_NAMES
+from auditor.platforms.docker.compose import started_alone
+from auditor.platforms.docker.compose_file import DEFAULT_NAMES, OVERRIDE_NAMES
+from auditor.platforms.docker.dockerfiles import read_unusual_dockerfile
 from auditor.platforms.shared import image_use
 from auditor.repository.files import Repository
 from auditor.syntax.arguments import split_arguments
@@ -114,6 +116,7 @@ def _built(
 ) -> Iterator[Fact]:
     dockerfile = next(filter(None, (_find(repository, command, word) for word in candidates)), "")
     yield from build_facts(ImageBuild(parse_image(""), command.site, dockerfile, published), names)
+    yield from read_unusual_dockerfile(repository, dockerfile)
 
 
 def build_facts(build: ImageBuild, names: list[str]) -> Iterator[Fact]:
@@ -130,9 +133,14 @@ def _compose(repository: Repository, command: Command, start: int) -> Iterator[F
     folder = arguments.last("--project-directory") or "."
     given = arguments.all("-f", "--file") or list(filter(None, command.environment.get("COMPOSE_FILE", "").split(":")))
     ships = command.script.deploys or arguments.operands[0] == "push" or "--push" in arguments.operands
+    named = split_arguments(
+        arguments.operands, ("--exit-code-from", "--wait-timeout", "--scale", "--pull", "-t")
+    ).operands
+    services = list(named) if arguments.operands[0] == "up" and not ships else []
     for word in given or [f"{folder}/{name}" for name in (*DEFAULT_NAMES, *OVERRIDE_NAMES)]:
         if path := _find(repository, command, word):
-            yield FileUse(path, command.site, "deploys" if ships else "starts", Scope.PRODUCTION if ships else None)
+            whole = FileUse(path, command.site, "deploys" if ships else "starts", Scope.PRODUCTION if ships else None)
+            yield from started_alone(repository, path, services, command.site) or [whole]
 
 
 def _find(repository: Repository, command: Command, word: str) -> str:

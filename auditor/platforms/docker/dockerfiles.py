@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 
 from auditor.model import paths
 from auditor.model.commands import Dialect, Layout, Script
-from auditor.model.facts import Advice, Fact, Site
+from auditor.model.facts import Advice, Fact, NotChecked, Site
 from auditor.model.installs import Download
-from auditor.model.spans import Excerpt, Value
+from auditor.model.spans import Excerpt, Span, Value
 from auditor.platforms.shared import image_use, stated_role, texts_of
 from auditor.repository.files import Repository
 from auditor.syntax.dockerfile import Instruction, parse_dockerfile
@@ -40,6 +40,13 @@ def read_dockerfiles(repository: Repository) -> Iterator[Fact]:
         if not is_repeat and (instructions := repository.scan(path, parse_dockerfile)):
             yield from filter(None, [stated_role(repository, path)])
             yield from _Build(repository, path, instructions).facts()
+
+
+def read_unusual_dockerfile(repository: Repository, path: str) -> Iterator[Fact]:
+    """Only a build command shows that it is one, and by then the scripts have been read."""
+    if path and not _NAME.fullmatch(paths.basename(path)) and (instructions := repository.load(path, parse_dockerfile)):
+        yield from (each for each in _Build(repository, path, instructions).facts() if not isinstance(each, Script))
+        yield NotChecked(Span(path), "The commands of a Dockerfile with an unusual name are not judged.")
 
 
 def _is_dockerfile(repository: Repository, path: str) -> bool:
@@ -144,8 +151,12 @@ class _Build:
 
     def _may_name_stage(self, text: str) -> bool:
         """Such as `build-${TARGETARCH}`."""
-        pattern = ".*".join(map(re.escape, re.split(r"\$\{[^}]*\}", text.lower())))
-        return "$" in text and bool(pattern.strip(".*")) and any(re.fullmatch(pattern, name) for name in self._stages)
+        pattern = ".*".join(map(re.escape, re.split(r"\$\{[^}]*\}", text[:500].lower())))
+        return (
+            0 < text.count("$") < 10
+            and bool(pattern.strip(".*"))
+            and any(re.fullmatch(pattern, name) for name in self._stages)
+        )
 
     def _pulls(self, word: Excerpt) -> Iterator[Fact]:
         value = expand(_QUOTES.sub("", word.text), self._globals.variables | self._stage.variables)

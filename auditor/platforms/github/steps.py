@@ -21,7 +21,7 @@ from auditor.syntax.nodes import Node
 
 _BUILDERS = ("docker/build-push-action", "depot/build-push-action", "useblacksmith/build-push-action")
 _OTHER_PUBLISHERS = re.compile(
-    r"bake-action|push-to-registry|publish-docker|docker-build-push|kaniko|docker.*publish", re.I
+    r"bake-action|push-to-registry|publish-docker|docker-build-push|kaniko|docker.{0,50}publish", re.I
 )
 _SHELL = re.compile(r"(?:\S*/)?(?:(?P<posix>bash|sh|zsh|msys2|wsl-bash)|(?P<powershell>pwsh|powershell|cmd))\b")
 

@@ -25,6 +25,7 @@ _CONTINUATION = re.compile(r"(?<!\\)\\\n")
 _LINE_BREAK = re.compile(r"\s*\n")
 _VARIABLE_NAME = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _MAX_STEPS = 20_000
+_LONGEST_LINE = 30_000
 _MAX_DEPTH = 12
 _MAX_NESTING = 60
 _MAX_LOOP_VALUES = 8
@@ -84,6 +85,8 @@ class Shell:
         return name not in self.active and len(self.active) < _MAX_DEPTH
 
     def execute(self, text: Excerpt, dialect: Dialect = Dialect.POSIX) -> None:
+        if len(text.text) > _LONGEST_LINE and max(map(len, text.text.replace("\\\n", "").split("\n"))) > _LONGEST_LINE:
+            raise TooLongError
         if dialect is Dialect.POWERSHELL:
             previous = None
             for words, is_piped in powershell.statements(text, self.variables):

@@ -1,0 +1,47 @@
+"""One compose file, with the variables of the `.env` beside it."""
+
+from dataclasses import dataclass
+
+from auditor.model import paths
+from auditor.model.spans import Value
+from auditor.repository.files import Repository
+from auditor.syntax.nodes import Node
+from auditor.syntax.variables import expand, parse_dotenv
+from auditor.syntax.yaml import parse_yaml
+
+DEFAULT_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
+OVERRIDE_NAMES = tuple(name.replace(".y", ".override.y") for name in DEFAULT_NAMES)
+
+
+@dataclass(frozen=True)
+class ComposeFile:
+    path: str
+    root: Node
+    variables: dict[str, Value]
+
+    @property
+    def services(self) -> Node:
+        """The first version of the format had them at the top level."""
+        is_first_version = "services" not in self.root and "version" not in self.root and "include" not in self.root
+        return self.root if is_first_version else self.root["services"]
+
+    def value(self, node: Node) -> Value:
+        return expand(node.text, self.variables)
+
+    def locate(self, *nodes: Node) -> str:
+        return paths.join(paths.parent(self.path), *(self.value(node).text for node in nodes))
+
+
+def load_compose(repository: Repository, path: str) -> ComposeFile | None:
+    root = repository.load(path, parse_yaml) if repository.has(path) else None
+    if root is None:
+        return None
+    dotenv = paths.join(paths.parent(path), ".env")
+    variables = repository.peek(dotenv, parse_dotenv) if repository.is_committed(dotenv) else None
+    return ComposeFile(path, root, variables or {})
+
+
+def dockerfile_of(file: ComposeFile, service: Node) -> str:
+    build = service["build"]
+    context = file.locate(build if build.text else build["context"])
+    return paths.join(context, file.value(build["dockerfile"] or service["dockerfile"]).text or "Dockerfile")
