@@ -41,7 +41,7 @@ def stale_cache(inventory: Inventory) -> Results:
             locks = [lock.path for manifest in manifests for lock in manifest.locks if lock.committed]
             # A project with no lock can do no better than its manifest.
             inputs = locks + [manifest.path for manifest in manifests if not manifest.is_locked]
-            held = next(filter(pattern.fullmatch, cache.paths), None)
+            held = next((each for each in cache.paths if pattern.fullmatch(each[-500:])), None)
             if held and inputs and not any(_hashes(glob, path) for glob in cache.hashed for path in inputs):
                 yield _stale(cache, held, inputs[0])
 

@@ -91,7 +91,7 @@ def advised(repository: Repository, manifest: Manifest, remedy: Remedy, lock_nam
     """The manifest, with the step that locks it if nothing does yet. `lock_names` are what a workspace may share."""
     if manifest.is_locked:
         return manifest
-    if above := repository.above(lock_names.__contains__):
+    if above := repository.above(lambda name: name in lock_names):
         doubt = f"{code(above)} lies above the audited folder and may cover it. Audit from there."
         manifest = replace(manifest, doubt=doubt)
     lock = manifest.locks[0].path if manifest.locks else paths.join(remedy.directory, remedy.lock_name)

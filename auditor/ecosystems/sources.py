@@ -17,7 +17,12 @@ _BUILD_FILES = re.compile(
     r"pom\.xml|build\.(?:gradle|gradle\.kts|sbt|zig)|.+\.(?:[cf]sproj|sln|cabal)|CMakeLists\.txt|meson\.build|configure\.ac"
     r"|mix\.exs|pubspec\.yaml|Package\.swift|MODULE\.bazel|flake\.nix|DESCRIPTION|Project\.toml"
 )
+_LONG_LINE = 500
 _SMALL_SHARE = 0.2
+
+
+def is_minified(text: str) -> bool:
+    return len(text) > _LONG_LINE * (text.count("\n") + 1)
 
 
 def nearest(path: str, directories: Container[str]) -> str | None:

@@ -21,7 +21,7 @@ MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _SHEBANG = re.compile(r"#!.*\b(?:ba|da|a|z|k)?sh\b")
 _MAKE_VALUES = ("-C", "--directory", "-f", "--file", "--makefile", "-I", "-o", "-W")
 _ON_PATH = ("/usr/local/bin", "/usr/local/sbin", "/usr/bin", "/usr/sbin", "/bin", "/sbin")
-_MAKES_IMAGES = re.compile(r"(?:docker|podman|buildah|DOCKER\w*[)}]) +(?:buildx +|image +)?(?:build|push|tag)\b")
+_MAKES_IMAGES = re.compile(r"(?:docker|podman|buildah|DOCKER\w{0,40}[)}]) +(?:buildx +|image +)?(?:build|push|tag)\b")
 _FETCHES = r"^[^#\n]*\b(?:install|curl|wget)\b"
 _MAX_INCLUDES = 50
 
@@ -33,9 +33,7 @@ def commands_of(repository: Repository, scripts: Iterable[Script], finders: Sequ
         try:
             Shell(run, script.directory, dict(script.variables)).execute(script.text, script.dialect)
         except (TooLongError, RecursionError):
-            yield NotChecked(
-                script.text.span(), "This script has too many commands, or too long a line, to follow to its end."
-            )
+            yield NotChecked(script.text.span(), "This script is too long, or nests too deep, to follow to its end.")
         yield from run.commands
 
 

@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+# No file system has a longer one.
+_LONGEST = 4096
+
 
 def parent(path: str) -> str:
     return path.rpartition("/")[0]
@@ -17,7 +20,7 @@ def basename(path: str) -> str:
 def join(directory: str, *parts: str) -> str:
     """A normalised path. One that leaves the repository starts with `..` or `/`, and names no file of it."""
     joined = posixpath.normpath(posixpath.join(directory, *parts))
-    return "" if joined == "." else joined
+    return "" if joined == "." else joined[:_LONGEST]
 
 
 def is_outside(path: str) -> bool:

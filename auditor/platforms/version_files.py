@@ -13,7 +13,7 @@ from auditor.model.scope import Scope
 from auditor.model.spans import Source, Span
 from auditor.platforms.contract import Platform
 from auditor.repository.files import Repository
-from auditor.syntax.errors import refuse_conflict_markers
+from auditor.syntax.errors import MalformedError, refuse_conflict_markers
 from auditor.syntax.runtimes import runtime_named, selection
 from auditor.syntax.toml import parse_toml
 
@@ -28,11 +28,18 @@ _ONE_RUNTIME = {
     "runtime.txt": "python",
 }
 _MISE = re.compile(r"(.*?)/?(?:\.?mise\.toml|\.config/mise\.toml|(?:\.config/|\.)?mise/config\.toml)")
+_MOST_VERSIONS = 500
 _WORD = re.compile(r"#[^\n]*|([^\s#]+)")
 _TOOL_LINE = re.compile(r"^[ \t]*([\w:/@-]+)[ \t=]+([^\n#]+)", re.MULTILINE)
 
 Listed = list[tuple[str, str, Span]]
 """Each tool with one of its versions."""
+
+
+def _few(listed: Listed) -> Listed:
+    if len(listed) > _MOST_VERSIONS:
+        raise MalformedError(f"it lists more than the limit of {_MOST_VERSIONS} versions")
+    return listed
 
 
 def _one_runtime(source: Source) -> Listed:
@@ -42,7 +49,7 @@ def _one_runtime(source: Source) -> Listed:
         return _rust_toolchain(source)
     words = [each for each in _WORD.finditer(source.text) if each[1] and "=" not in each[1]]
     wanted = [each for each in words if name != "runtime.txt" or each[1].startswith("python-")]
-    return [(_ONE_RUNTIME[name], each[1], source.span(*each.span())) for each in wanted]
+    return _few([(_ONE_RUNTIME[name], each[1], source.span(*each.span())) for each in wanted[: _MOST_VERSIONS + 1]])
 
 
 def _rust_toolchain(source: Source) -> Listed:
@@ -52,7 +59,7 @@ def _rust_toolchain(source: Source) -> Listed:
 def _tool_versions(source: Source) -> Listed:
     refuse_conflict_markers(source)
     lines = _TOOL_LINE.finditer(source.text)
-    return [(line[1], version, source.span(*line.span(2))) for line in lines for version in line[2].split()]
+    return _few([(line[1], version, source.span(*line.span(2))) for line in lines for version in line[2].split()])
 
 
 def _mise(source: Source) -> Listed:

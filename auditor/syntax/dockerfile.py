@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from auditor.model.prose import code
 from auditor.model.spans import Excerpt, Source
-from auditor.syntax.errors import MalformedError
+from auditor.syntax.errors import MalformedError, refuse_long_lines
 
 _KEYWORDS = frozenset(
     "ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL MAINTAINER ONBUILD RUN SHELL STOPSIGNAL USER "
@@ -17,7 +17,7 @@ _OTHER_FRONTEND = re.compile(r"#[ \t]*syntax[ \t]*=(?![^\n]*docker/dockerfile)",
 _HEREDOC_HOST = re.compile(r"\s*(?:ONBUILD\s+)?(?:RUN|COPY|ADD)\s", re.IGNORECASE)
 _HEREDOC = re.compile(r"""(?<!\S)\d*<<(-?)[ \t]*(["']?)([A-Za-z_][\w.-]*)\2|"(?:[^"\\]|\\.)*+"|'[^']*+'|\$\(\([^)]*""")
 _HEAD = re.compile(r"\s*\S+\s*")
-_WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\$\{[^}]*+\}|\\.|\S)+""")
+_WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\$\{[^}]{0,500}+\}|\\.|\S)+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +36,7 @@ class Instruction:
 def parse_dockerfile(source: Source) -> list[Instruction]:
     from dockerfile_parse import DockerfileParser
 
+    refuse_long_lines(source)
     escape = "`" if _ESCAPE.match(source.text) else "\\"
     lines, heredocs = _mask(source, escape)
     joint = re.compile(rf"{re.escape(escape)}[ \t]*(?:\n(?:[ \t]*(?:#[^\n]*)?\n)*|\Z)")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from auditor.model.spans import Excerpt, Source
+from auditor.syntax.errors import LONGEST_LINE
 
 _LINE = re.compile(r"(?:[^\n\\]++|\\.?)++", re.DOTALL)
 _ASSIGNMENT = re.compile(r"\s*(?:(export)\s+|override\s+)*([\w.-]+)\s*(\?|\+|!|:{1,3})?=\s*(.*)", re.DOTALL)
@@ -82,7 +83,11 @@ class Makefile:
             if is_ready:
                 self.variables["@"] = target
                 lines = self.recipes.get(target, ())
-                yield from (line.sub(_REFERENCE, self._value).sub(_PREFIX, "") for line in lines)
+                # The shell reader refuses an overlong line, and says so.
+                yield from (
+                    line if len(line.text) > LONGEST_LINE else line.sub(_REFERENCE, self._value).sub(_PREFIX, "")
+                    for line in lines
+                )
             elif target not in seen:
                 seen.add(target)
                 waiting += [(target, True), *((each, False) for each in reversed(self.prerequisites.get(target, [])))]

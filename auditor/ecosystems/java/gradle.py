@@ -12,7 +12,7 @@ from auditor.model.facts import Fact, Site
 from auditor.model.packages import Dependency, Lock, Locking, Manifest, Project
 from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
-from auditor.syntax.errors import refuse_conflict_markers
+from auditor.syntax.errors import refuse_conflict_markers, refuse_long_lines
 from auditor.syntax.runtimes import minimum
 from auditor.syntax.toml import parse_toml
 from auditor.syntax.xml import parse_xml
@@ -28,7 +28,7 @@ _DECLARATION = re.compile(
 _COORDINATES = re.compile(r"""["']([\w.-]+:[\w.-]+)(?::([^"':@]*))?[^"'\s]*["']""")
 _NAMED = re.compile(r"""\b(group|name|version)\s*[:=]\s*["']([^"']*)["']""")
 _FROM_CATALOGUE = re.compile(r"\blibs\.([\w.]+)")
-_VARIABLE = re.compile(r"""(\w+)\s*=\s*["']?([\w.+\[\](), -]+?)["']?[ \t]*$""", re.MULTILINE)
+_VARIABLE = re.compile(r"""\b(\w++)\s*=\s*["']?([\w.+\[\](), -]{1,200}?)["']?[ \t]*$""", re.MULTILINE)
 _JAVA_VERSION = re.compile(
     r"""(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)\)|targetCompatibility\s*=?\s*(?:JavaVersion\.VERSION_|["'])?(\d[\d._]*)"""
 )
@@ -38,6 +38,7 @@ _LOCK_LINE = re.compile(r"^([\w.-]+:[\w.-]+):([^=\s]+)", re.MULTILINE)
 
 def _parse_lock(source: Source) -> Contents:
     refuse_conflict_markers(source)
+    refuse_long_lines(source)
     return by_name(_LOCK_LINE.findall(source.text))
 
 
@@ -53,6 +54,7 @@ _VERIFICATION = LockFormat("verification-metadata.xml", "gradle", _parse_verific
 
 def without_comments(source: Source) -> Source:
     refuse_conflict_markers(source)
+    refuse_long_lines(source)
     text = _STRING_OR_COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0], source.text)
     return Source(source.path, text)
 

@@ -30,9 +30,11 @@ _LOADS = re.compile(r"""(?:(from_pretrained)\(|(pipeline)\(\s*["'][\w-]+["']\s*,
 _HINTS = ("process.env", "child_process", "execa", "/transformers")
 
 
+def may_assume(text: str) -> bool:
+    return any(hint in text for hint in _HINTS)
+
+
 def assumptions(repository: Repository, source: Source, text: str) -> Iterator[Fact]:
-    if not any(hint in text for hint in _HINTS):
-        return
     runs = _RUNS.finditer(text) if "child_process" in text or "execa" in text else ()
     loads = _LOADS.finditer(text) if "/transformers" in text else ()
     matches = [*_VARIABLE.finditer(text), *runs, *loads]

@@ -9,10 +9,10 @@ from auditor.ecosystems.assumed import is_judged
 from auditor.ecosystems.locking import in_directory
 from auditor.ecosystems.node import lexer
 from auditor.ecosystems.node.aliases import Aliases
-from auditor.ecosystems.node.assumptions import assumptions
+from auditor.ecosystems.node.assumptions import assumptions, may_assume
 from auditor.ecosystems.node.projects import Package
 from auditor.ecosystems.node.provided import is_provided
-from auditor.ecosystems.sources import code_files, nearest, standing_without_manifest
+from auditor.ecosystems.sources import code_files, is_minified, nearest, standing_without_manifest
 from auditor.model import paths
 from auditor.model.facts import Advice, Fact, NotChecked
 from auditor.model.packages import LooseImport, Standing
@@ -22,9 +22,8 @@ from auditor.repository.files import Repository
 
 _SOURCE = re.compile(r"(?!.*[.-](?:min|bundle|umd)\.js$).+\.(?:[cm]?[jt]s|[jt]sx|vue|svelte)")
 _PACKAGE = re.compile(r"((?:@[a-z0-9][\w.-]*/)?[a-z0-9][a-z0-9._-]*)(?:[/?][^!:]*)?")
-_BUNDLE = re.compile(
-    r"define\.amd|__webpack_require__|sourceMappingURL=|^\s*define\(|^\s*/[/*].*@generated", re.MULTILINE
-)
+_BUNDLE_MARKS = ("define.amd", "__webpack_require__", "sourceMappingURL=")
+_BUNDLE_LINE = re.compile(r"\n[ \t]*+(?:define\(|/[/*].*@generated)")
 _FOR_TOOLS = re.compile(r"[./](?:test|spec|stories|config|setup)\.|\.d\.[cm]?ts$|^scripts/")
 _SERVED_AS_IS = re.compile(r"(?:^|/)(?:static|assets|public|www|wwwroot|webapp|resources|media|themes?)/")
 _OTHER_RESOLVERS = (
@@ -35,7 +34,6 @@ _OTHER_RESOLVERS = (
     "importmap.php",
     "config/importmap.rb",
 )
-_LONGEST_WRITTEN_LINE = 5000
 _ADD = {"npm": "npm install", "pnpm": "pnpm add", "yarn": "yarn add", "bun": "bun add", "deno": "deno add --npm"}
 
 
@@ -89,8 +87,8 @@ class _Scanner:
         text = lexer.script_blocks(source.text) if source.path.endswith((".vue", ".svelte")) else source.text
         directory = package.project.directory if package else None
         declared = package.declared if package else frozenset()
-        if is_judged(self._repository, source.path) and (assumed := list(assumptions(self._repository, source, text))):
-            yield from () if _is_bundled(text) else assumed
+        if may_assume(text) and is_judged(self._repository, source.path) and not _is_bundled(text):
+            yield from assumptions(self._repository, source, text)
         names = {}
         for found in lexer.look_alikes(text):
             name = match[1] if (match := _PACKAGE.fullmatch(found.specifier)) else ""
@@ -167,4 +165,4 @@ def _types_of(name: str) -> str:
 
 def _is_bundled(text: str) -> bool:
     """Build output and copied libraries import what their own authors declared."""
-    return _BUNDLE.search(text) is not None or len(text) > _LONGEST_WRITTEN_LINE * (text.count("\n") + 1) / 10
+    return is_minified(text) or any(mark in text for mark in _BUNDLE_MARKS) or bool(_BUNDLE_LINE.search("\n" + text))

@@ -21,10 +21,10 @@ _AVAILABILITY = re.compile(
 )
 _ONLY_FOR_TYPES = re.compile(r"(?:el)?if\s+\(?(?!not\b).*\b(?:TYPE_CHECKING|MYPY)\b|if\s+(?:False|0)\s*:")
 _TOLERANT_CONTEXT = re.compile(
-    r"suppress\(.*(?:Import|ModuleNotFound|Exception)|(?i:try_import|optional|import_guard|raises\()", re.DOTALL
+    r"suppress\(.{0,300}(?:Import|ModuleNotFound|Exception)|(?i:try_import|optional|import_guard|raises\()", re.DOTALL
 )
 _CHECKED_EARLIER = re.compile(
-    r"\bif\s+not\s[^\n]*(?i:availab|installed|find_spec|\b_?ha(?:s|ve)_\w)|importorskip\(|requires?_backends?\(|check_\w*(?:import|install|depend|support)"
+    r"\bif\s+not\s[^\n]{0,300}(?i:availab|installed|find_spec|\b_?ha(?:s|ve)_\w)|importorskip\(|requires?_backends?\(|check_\w{0,60}(?:import|install|depend|support)"
 )
 _PROBES = [re.compile(name + r"""\(\s*["'](\w+)""") for name in ("importorskip", "find_spec")]
 _SKIPPING_DECORATOR = re.compile(r"^\s*@[\w.]*(?:require|skip|needs_)", re.MULTILINE)

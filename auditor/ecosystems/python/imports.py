@@ -20,7 +20,7 @@ from auditor.ecosystems.python.projects import Environment
 from auditor.ecosystems.python.reach import Reach, reach_of
 from auditor.ecosystems.python.requirement import normalise
 from auditor.ecosystems.python.toml_manifests import parse_inline_metadata
-from auditor.ecosystems.sources import code_files, nearest, standing_without_manifest
+from auditor.ecosystems.sources import code_files, is_minified, nearest, standing_without_manifest
 from auditor.model import paths
 from auditor.model.facts import Fact, NotChecked
 from auditor.model.packages import LooseImport, Manifest, Project, Role, Standing
@@ -148,7 +148,7 @@ class _Scanner:
         installed: frozenset[str] = frozenset(),
     ) -> None:
         guards = Guards(piece.text)
-        if is_judged(self._repository, source.path):
+        if is_judged(self._repository, source.path) and not is_minified(piece.text):
             news.facts.extend(Assumptions(self._repository, piece, guards).facts())
         for found in (each for each in find_imports(piece.text) if each.module not in tally.settled):
             top = found.module.partition(".")[0]

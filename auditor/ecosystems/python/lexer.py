@@ -39,11 +39,12 @@ def find_imports(text: str) -> Iterator[Import]:
         start = text.rfind("\n", low, at) + 1 or low
         while text.endswith("\\\n", low, start):
             start = text.rfind("\n", low, start - 1) + 1 or low
-        head, names = _HEAD.fullmatch(text[start:at].replace("\\\n", " ")), _NAMES.match(text, at)
+        head = _HEAD.fullmatch(text[start:at].replace("\\\n", " "))
+        names = _NAMES.match(text, at) if head else None
         if head and names and not head[1]:
             yield from (
                 Import(name, "", start) for name in _NAME.findall((names[2] or "").replace("\\\n", " ")) if name
             )
         elif head and names and not head[1].startswith("."):
             yield Import(head[1].replace(" ", ""), names[1] or names[2] or "", start)
-        at += len("import")
+        at = names.end() if head and names and not names[1] else at + len("import")

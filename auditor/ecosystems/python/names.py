@@ -14,7 +14,7 @@ _VARIANT = re.compile(
     r"(?:-(?:binary|bin|c|cpu|gpu|cuda\w*|cu\d+|rocm|macos|nightly|headless|lite|slim|skinny|wheels?|base|core|ng|fork|cffi|compat))+$"
 )
 _AFFIXES = re.compile(
-    r"^(?:python3?-|py-?|django-?|flask-|pytest-|sphinx-?|drf-)|(?:-?python\d?|-?py\d?|-sdk|-client|-api|-lib|-?\d+)$"
+    r"^(?:python3?-|py-?|django-?|flask-|pytest-|sphinx-?|drf-)|(?:-?python\d?|-?py\d?|-sdk|-client|-api|-lib|-?\d{1,9})$"
 )
 # Namespaces in which the distribution is named after the first parts of the module, and how many parts that may be.
 _NAMESPACES = {

@@ -14,7 +14,7 @@ from auditor.syntax.nodes import Node
 _MAGIC = re.compile(r"^[ \t]*(?:\w+\s*=\s*)?[!%](?:[^\n\\]|\\.)*+", re.MULTILINE | re.DOTALL)
 _SHELL_LINE = re.compile(r"^[ \t]*[!%](?!%)[ \t]*((?:[^\n\\]|\\\n)*\binstall\b(?:[^\n\\]|\\\n)*)", re.MULTILINE)
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun|debug|px\b)")
-_INSTALL = re.compile(r"\b(?:pip3?|conda|mamba)\s[^\n]*?\b(?:install|add)\b((?:[^\n\\]|\\\n)*)")
+_INSTALL = re.compile(r"\b(?:pip3?|conda|mamba)\s[^\n]{0,200}?\b(?:install|add)\b((?:[^\n\\]|\\\n)*)")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from auditor.model.facts import Pin
 from auditor.model.packages import Dependency
 from auditor.model.prose import code
 from auditor.model.spans import Source, Span
-from auditor.syntax.errors import MalformedError, refuse_conflict_markers
+from auditor.syntax.errors import MalformedError, refuse_conflict_markers, refuse_long_lines
 
 _LINE = re.compile(r"^[ \t]*+(?!#)((?:[^\n\\]++|\\\n?)++)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)#[^\n]*")
@@ -26,6 +26,7 @@ _CONDA_LINE = re.compile(r"[\w.:-]+=[^=\s]\S*")
 
 def parse_requirements(source: Source) -> Declaration:
     refuse_conflict_markers(source)
+    refuse_long_lines(source)
     declaration = Declaration(Kind.LIST, Span(source.path), is_compiled=_COMPILED.search(source.text) is not None)
     lines = (
         (match[1], source.span(match.start(1), match.start(1) + len(match[1].partition("\n")[0])))

@@ -10,7 +10,7 @@ from auditor.model.packages import Dependency
 from auditor.model.resolved import Link, Locked, hashes_of
 from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.spans import Source
-from auditor.syntax.errors import MalformedError, refuse_conflict_markers
+from auditor.syntax.errors import MalformedError, refuse_conflict_markers, refuse_long_lines
 from auditor.syntax.ranges import Notation
 from auditor.syntax.revisions import https_form, revision_pin
 from auditor.syntax.runtimes import selection, supported
@@ -45,6 +45,7 @@ class Declared:
 
 def parse_declarations(source: Source) -> Declared:
     refuse_conflict_markers(source)
+    refuse_long_lines(source)
     text = _STRING_OR_COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0], source.text)
     dependencies = []
     for match in _DECLARATION.finditer(text):
@@ -100,6 +101,7 @@ def _pin(spec: str, options: dict[str, str]) -> Pin:
 
 def parse_lock(source: Source) -> Contents:
     refuse_conflict_markers(source)
+    refuse_long_lines(source)
     if not _SECTION.search(source.text):
         raise MalformedError("it has none of the sections of a Bundler lock")
     return by_name(_SPEC.findall(source.text))

@@ -14,7 +14,7 @@ from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.scope import Scope
 from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
-from auditor.syntax.errors import refuse_conflict_markers
+from auditor.syntax.errors import refuse_conflict_markers, refuse_long_lines
 from auditor.syntax.json import parse_json
 from auditor.syntax.runtimes import runtime_named, selection
 from auditor.syntax.yaml import parse_yaml
@@ -24,8 +24,8 @@ _LOCKS = {"flake.nix": ("flake.lock", "nix flake lock"), "devenv.nix": ("devenv.
 _SKIPPED = re.compile(r""""(?:[^"\\]|\\.)*+"|(#[^\n]*|/\*.*?(?:\*/|\Z)|''(?:[^']|'(?!')|''['$\\])*+'')""", re.DOTALL)
 _CHANNEL = re.compile(r"(\?\s*\(?\s*)?\bimport\s+<([\w-]+)[^>\n]*>")
 _FETCH = re.compile(r"""\b(?:fetchTarball|fetchGit)\s*(?:\{([^{}]*)\}|"?([\w+]+://[^\s";)]+))""")
-_INPUT = re.compile(r"""([\w-]+)(?:\.url|\s*=\s*\{[^{}]*?(?<![\w.])url)\s*=\s*"([^"]+)\"""")
-_LIST = re.compile(r"\b(?:packages|\w*[bB]uildInputs)\s*=([^;\[]*(?:;\s*)?\[[^;]*)")
+_INPUT = re.compile(r"""(?<![\w-])([\w-]++)(?:\.url|\s*=\s*\{[^{}]*?(?<![\w.])url)\s*=\s*"([^"]+)\"""")
+_LIST = re.compile(r"\b(?:packages|\w*[bB]uildInputs)\s*=([^;\[]{0,1000}+(?:;\s*)?\[[^;]*)")
 _NAME = re.compile(r"(?<![\w.-])(?:pkgs\.)?([a-z][\w-]*)")
 _LANGUAGE = re.compile(
     r"""\blanguages\.(\w+)(?:\.version\s*=\s*"([^"]+)"|\s*=\s*\{[^{}]*?\bversion\s*=\s*"([^"]+)")?"""
@@ -37,6 +37,7 @@ _COMMIT = re.compile(r"\b[0-9a-f]{40}\b")
 
 def _without_comments(source: Source) -> Source:
     refuse_conflict_markers(source)
+    refuse_long_lines(source)
     return Source(
         source.path, _SKIPPED.sub(lambda each: re.sub(r"[^\n]", " ", each[0]) if each[1] else each[0], source.text)
     )

@@ -11,7 +11,7 @@ from auditor.model.spans import Excerpt, Value
 from auditor.platforms.github.evaluation import evaluate, is_false
 from auditor.syntax.nodes import Node
 
-_EXPRESSION = re.compile(r"\$\{\{((?:[^}]|\}(?!\})){0,2000})\}\}")
+_EXPRESSION = re.compile(r"\$\{\{((?:[^}$]|\$(?!\{\{)|\}(?!\})){0,2000}+)\}\}")
 # To GitHub an unquoted 3.10 is the number 3.1.
 _LOSES_A_ZERO = re.compile(r"\d+\.\d*0")
 # GitHub's own limit for one job.

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from auditor.model.spans import Excerpt, Source
-from auditor.syntax.errors import MalformedError, refuse_conflict_markers
+from auditor.syntax.errors import MalformedError, refuse_conflict_markers, refuse_long_lines
 
 _INTERPOLATION = r"""\$\{(?:[^{}"']++|"[^"\n]*+"|'[^'\n]*+'|\{[^{}]*+\})*+\}"""
 _TOKEN = re.compile(
@@ -32,6 +32,7 @@ class Token(NamedTuple):
 
 def parse_groovy(source: Source) -> list[Token]:
     refuse_conflict_markers(source)
+    refuse_long_lines(source)
     tokens = []
     for match in _TOKEN.finditer(source.text):
         kind = match.lastgroup or "skip"

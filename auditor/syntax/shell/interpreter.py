@@ -12,6 +12,7 @@ from auditor.model.commands import CHECKOUT, Command, Dialect, Script
 from auditor.model.facts import Site
 from auditor.model.spans import Excerpt, Value
 from auditor.syntax.arguments import split_arguments
+from auditor.syntax.errors import LONGEST_LINE
 from auditor.syntax.shell import powershell
 from auditor.syntax.shell.words import UNKNOWN_OUTPUT, Word, expand_word, unwrap
 
@@ -25,8 +26,7 @@ _CONTINUATION = re.compile(r"(?<!\\)\\\n")
 _LINE_BREAK = re.compile(r"\s*\n")
 _VARIABLE_NAME = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _MAX_STEPS = 20_000
-_LONGEST_LINE = 30_000
-_MAX_DEPTH = 12
+_MAX_DEPTH = 20
 _MAX_NESTING = 60
 _MAX_LOOP_VALUES = 8
 
@@ -82,10 +82,12 @@ class Shell:
         self.functions, self.directory = inner.functions, inner.directory
 
     def can_enter(self, name: str) -> bool:
-        return name not in self.active and len(self.active) < _MAX_DEPTH
+        if len(self.active) >= _MAX_DEPTH:
+            raise TooLongError
+        return name not in self.active
 
     def execute(self, text: Excerpt, dialect: Dialect = Dialect.POSIX) -> None:
-        if len(text.text) > _LONGEST_LINE and max(map(len, text.text.replace("\\\n", "").split("\n"))) > _LONGEST_LINE:
+        if len(text.text) > LONGEST_LINE and max(map(len, text.text.replace("\\\n", "").split("\n"))) > LONGEST_LINE:
             raise TooLongError
         if dialect is Dialect.POWERSHELL:
             previous = None
