@@ -47,11 +47,10 @@ def _is_partly_locked(needing: list[Manifest], gaps: list[Manifest]) -> bool:
     """Whether the project's own environment is locked, and only a list beside it is not."""
     largest_gap = max(len(manifest.dependencies) for manifest in gaps)
     locked = [manifest for manifest in needing if manifest.is_locked and manifest.role is Role.MAIN]
-    # A pinned list of tools beside an unlocked package holds nothing that the package runs on.
+    # A pinned list of tools beside an unlocked package holds next to nothing that the package runs on.
     wanted = {each.name for each in gaps[0].dependencies if not each.group}
-    is_alike = gaps[0].role is not Role.MAIN or any(
-        each.name in wanted for manifest in locked for each in manifest.dependencies
-    )
+    held = wanted.intersection(each.name for manifest in locked for each in manifest.dependencies)
+    is_alike = gaps[0].role is not Role.MAIN or len(held) > 1
     return needing[0].is_locked or (is_alike and any(len(manifest.dependencies) >= largest_gap for manifest in locked))
 
 

@@ -112,7 +112,7 @@ def _agree(first: RuntimeClaim, second: RuntimeClaim, claims: Claims) -> bool:
     kinds = {first.kind, second.kind}
     if Claim.PROSE in kinds:
         prose = first if first.kind is Claim.PROSE else second
-        return not (Claim.RANGE in kinds or (Claim.PIN in kinds and not prose.floats))
+        return prose.floats or kinds.isdisjoint((Claim.RANGE, Claim.PIN))
     if Claim.RANGE in kinds:
         return False
     if first.runtime == "java" and first.site.owner == second.site.owner and kinds == {Claim.IMAGE}:

@@ -125,7 +125,7 @@ def named_install(
     )
     if is_system:
         advice = Advice(
-            "Start from a base image with a digest, and install from a snapshot mirror. "
+            "Start from a base image with a digest, and install from a snapshot mirror or a frozen copy of your own. "
             "An exact version alone stops working when the mirror drops it."
         )
     if known:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from auditor.model.facts import Fact, FileUse, Pin, Site
+from auditor.model.facts import Fact, FileRole, FileUse, Pin, Site
+from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.packages import Project
 from auditor.model.references import Image, ImageBuild, ImageUse, Origin, Purpose
@@ -27,6 +28,7 @@ def link_images(repository: Repository, found: Inventory, manual_builds: list[Im
     for fact in found.facts:
         yield replace(fact, origin=origins.of(fact)) if isinstance(fact, ImageUse) else fact
     yield from _published_dockerfiles(repository, found.all(ImageBuild))
+    yield from _built_for_developers(manual_builds)
 
 
 def _job(site: Site) -> tuple[str, str]:
@@ -49,6 +51,19 @@ def _published_dockerfiles(repository: Repository, builds: list[ImageBuild]) -> 
                 _FOR_TESTING.search(_last_part(image)) for image in names
             )
             yield FileUse(build.dockerfile, build.site, "publishes", None if is_tool else Scope.PRODUCTION)
+
+
+def _built_for_developers(manual_builds: list[ImageBuild]) -> Iterator[FileRole]:
+    """A second Dockerfile, which each script that builds it calls something like `app:dev`."""
+    pushers = {build.site.span.path for build in manual_builds if build.published}
+    for dockerfile, builds in grouped(manual_builds, lambda each: each.dockerfile).items():
+        commands = grouped(builds, lambda each: each.site.span).values()
+        is_marked = all(
+            any(_FOR_TESTING.search(f"{_last_part(each.image)}.{each.image.tag}") for each in same) for same in commands
+        )
+        is_pushed = any(build.site.span.path in pushers for build in builds)
+        if dockerfile not in ("", "Dockerfile", "Containerfile") and is_marked and not is_pushed:
+            yield FileRole(dockerfile, Scope.DEVELOPMENT, "scripts build it only under a name for development or tests")
 
 
 class _Origins:

@@ -25,6 +25,7 @@ _TRANSLATED = re.compile(r"/(?!en/)[a-z]{2}(?:[-_][A-Za-z]{2,4})?/")
 _SETUP = re.compile(
     r"install|set ?-?up|getting started|get started|requirements|prerequisites|dependencies|develop|build"
 )
+_ABOUT_OTHERS = re.compile(r"alternative|related|similar|comparison|see also|other projects")
 _INSTALLS = re.compile(r"\b(?:install|add|create|use)\b")
 _REQUIREMENT = re.compile(
     r"(?i:\b(?:requires?|need|install|use|using|with)\s+)[*`\[]*(Python|Node|Ruby)(?:\.js)?[\]*`]*\s+[*`]*(>=?\s*|v)?(\d+(?:\.\d+){0,2})"
@@ -70,7 +71,7 @@ def _page(source: Source) -> Iterator[Fact]:
     folder = paths.parent(source.path)
     for block in shell_blocks(source):
         is_setup = _SETUP.search(block.headings) is not None
-        if is_setup or _INSTALLS.search(block.text.text):
+        if is_setup or (_INSTALLS.search(block.text.text) and not _ABOUT_OTHERS.search(block.headings)):
             yield Instructions(Script(block.text, "", paths.join(CHECKOUT, folder)), is_setup)
     for match in _REQUIREMENT.finditer(source.text) if not folder.startswith("doc") else ():
         claim = selection(runtime_named(match[1]), match[3], Claim.PROSE, Site(source.span(*match.span(3))))

@@ -29,6 +29,7 @@ _DEVELOPMENT = re.compile(
 _CI = re.compile(r"\.github|\.gitlab|\.circleci|\.buildkite|\.jenkins|\.?ci|\.gitea|\.forgejo|\.depot")
 # Suites that have dependencies of their own, as opposed to projects that tests use as input.
 _SUITE = re.compile(r"(?:e2e|end[-_]to[-_]end|integration|acceptance|smoke|load|perf\w*|system|ui)(?:[-_]tests?)?")
+_TEST_DATA = re.compile(r"data|(?:in|out)puts?|expected|golden|snapshots?|corpus|sources?|files|invalid|broken")
 _MAYBE_VENDORED = frozenset(("deps", "ext", "extern", "external", "externals", "lib", "libs", "subprojects"))
 _LICENCES = frozenset(("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING"))
 
@@ -78,6 +79,8 @@ class Naming:
         name = name.lower()
         if name.endswith(_TEMPLATE_ENDINGS) or "{{" in name:
             return Placement(Scope.TEMPLATE, "its name marks it as a template")
+        if name.startswith("syntax_test_"):
+            return Placement(Scope.FIXTURE, "its name marks it as input for a syntax highlighter")
         if inherited is UNMARKED and _TEST_CODE.fullmatch(name):
             return Placement(Scope.DEVELOPMENT, "its name marks it as a test")
         name = f"requirements-{name}" if directory.endswith("requirements") else name
@@ -122,12 +125,12 @@ class Naming:
             return Scope.FIXTURE
         if _TEMPLATE.fullmatch(name):
             return Scope.TEMPLATE
-        if name == "contrib" and "__init__.py" in self._children(paths.parent(directory)):
+        if self._is_application_code(directory):
             return None
         # GitHub runs workflows from the root alone.
         if _EXAMPLE.fullmatch(name) or (name == ".github" and "/" in directory):
             return Scope.EXAMPLE
-        if name == "notebooks" and any(map(self._is_manifest, self._children(paths.parent(directory)))):
+        if name == "notebooks" and self._has_manifest(paths.parent(directory)):
             return Scope.EXAMPLE
         if ("/" + directory).endswith("/usr/local"):
             return None
@@ -135,16 +138,31 @@ class Naming:
             return Scope.CI
         return Scope.DEVELOPMENT if _TESTS.fullmatch(name) or _DEVELOPMENT.fullmatch(name) else None
 
+    def _is_application_code(self, directory: str) -> bool:
+        """Python code whose subject happens to be documents, tutorials or contributions."""
+        name = paths.basename(directory).lower()
+        if not _EXAMPLE.fullmatch(name) or re.search("ample|demo", name):
+            return False
+        is_django_app = {"__init__.py", "migrations"} <= set(self._children(directory))
+        return is_django_app or (name == "contrib" and "__init__.py" in self._children(paths.parent(directory)))
+
     def _is_test_input(self, directory: str) -> bool:
-        """A project of its own inside a folder of tests."""
+        """A project of its own, or a folder of data, inside a folder of tests."""
         *above, name = directory.lower().split("/")
         if not any(map(_TESTS.fullmatch, above)) or (_SUITE.fullmatch(name) and _TESTS.fullmatch(above[-1])):
             return False
-        return any(map(self._is_manifest, self._children(directory)))
+        is_data = _TEST_DATA.fullmatch(name) and "__init__.py" not in self._children(directory)
+        return bool(is_data) or self._has_manifest(directory)
 
     def _is_vendored(self, directory: str) -> bool:
-        holder = paths.basename(paths.parent(directory))
-        is_monorepo_folder = holder in ("lib", "libs") and any(map(self._is_manifest, self._children(directory)))
-        return (
-            holder in _MAYBE_VENDORED and not is_monorepo_folder and not _LICENCES.isdisjoint(self._children(directory))
-        )
+        parent = paths.parent(directory)
+        if paths.basename(parent) not in _MAYBE_VENDORED or _LICENCES.isdisjoint(self._children(directory)):
+            return False
+        if paths.basename(parent) not in ("lib", "libs") or not self._has_manifest(directory):
+            return True
+        # In a monorepo's `libs/`, most folders are packages.
+        siblings = [each for name in self._children(parent) if self._children(each := paths.join(parent, name))]
+        return 2 * sum(map(self._has_manifest, siblings)) < len(siblings)
+
+    def _has_manifest(self, directory: str) -> bool:
+        return any(map(self._is_manifest, self._children(directory)))

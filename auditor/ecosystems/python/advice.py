@@ -46,7 +46,9 @@ def lock_remedy(declaration: Declaration, root: str, has_project_table: bool) ->
         return Remedy(f"{move}{_COMPILE} {source} -o {shlex.quote(output)}", output, folder)
     if declaration.tool in _LOCK or has_project_table:
         return Remedy(*_LOCK.get(declaration.tool, _LOCK["uv"]), root, declaration.is_library)
-    return Remedy(f"{_COMPILE} {quoted} -o requirements.lock", "requirements.lock", folder, declaration.is_library)
+    extras = " --all-extras" * (bool(declaration.fetched) and all(each.group for each in declaration.fetched))
+    command = f"{_COMPILE}{extras} {quoted} -o requirements.lock"
+    return Remedy(command, "requirements.lock", folder, declaration.is_library)
 
 
 def add_advice(declaration: Declaration, tool: str, package: str, version: str, *, for_development: bool) -> Advice:

@@ -17,7 +17,7 @@ _CATCHES = re.compile(
 )
 _AVAILABILITY = re.compile(
     r"(?i:availab|installed|importable|find_spec|find_loader|\b_?ha(?:s|ve)_\w|_(?:found|exists|present)\b)"
-    r"|\bsys\.modules\b|\bis_\w+_version\b|\bPY2\b"
+    r"|\bsys\.modules\b|\bis_\w+_version\b|\bPY2\b|\bversion_info\b"
 )
 _ONLY_FOR_TYPES = re.compile(r"(?:el)?if\s+\(?(?!not\b).*\b(?:TYPE_CHECKING|MYPY)\b|if\s+(?:False|0)\s*:")
 _TOLERANT_CONTEXT = re.compile(

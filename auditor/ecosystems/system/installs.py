@@ -39,7 +39,7 @@ _INSTALLERS = {
     ),
 }
 _FILE = re.compile(r"[./~]|\w+://|.*\.(?:deb|rpm|apk|rb|config)$")
-_SNAPSHOT = re.compile(r"//snapshot\.|--snapshot\b|APT::Snapshot")
+_SNAPSHOT = re.compile(r"//snapshot\.|\bapt.{0,300}--snapshot\b|APT::Snapshot")
 
 
 def _interpret(around: Surroundings, command: Command) -> Iterator[Fact]:

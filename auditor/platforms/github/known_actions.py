@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from auditor.model.facts import Fact, Site
+from auditor.model.needs import Provision
 from auditor.model.pipelines import Cache, Duty, Practice
 from auditor.model.runtimes import RUNTIMES, Claim, RuntimeClaim
 from auditor.platforms.github.expressions import Context
@@ -29,6 +30,8 @@ def read_known_action(repository: Repository, step: Node, contexts: list[Context
         yield from _runtimes(inputs, contexts, job)
         if action == "dtolnay/rust-toolchain" and "toolchain" not in inputs and len(ref) < 40:
             yield selection("rust", ref, Claim.JOB, site)
+    if re.search(r"(?:setup-cuda|cuda-toolkit)$", action):
+        yield Provision("cuda", site)
     if re.search(r"/cache(?:/restore)?$", action) and inputs["key"].text and contexts:
         yield _cache(inputs, contexts[0], job)
     given = " ".join(f"{name}={node.text[:200]}" for name, node in inputs.items() if node.text not in ("", "false"))
