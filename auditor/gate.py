@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from auditor.model.prose import code
 from auditor.model.settings import Settings
 from auditor.model.spans import Source, Span
 from auditor.model.tiers import Tier
+from auditor.model.values import frozen
 from auditor.policy import baseline
 from auditor.policy.baseline import Entry
 from auditor.policy.rules import rule_ids
@@ -38,7 +39,7 @@ Gather = Callable[[Repository, Inventory], Sequence[Fact]]
 """Brings evidence from outside the repository, once it is known what to ask about."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     root: Path
     config: Path | None = None
@@ -58,7 +59,7 @@ class Request:
     gather: Gather | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Audit:
     report: Report
     repository: Repository

@@ -1,7 +1,6 @@
 """Each lock in full, for the commands that need more than the audit does."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from auditor import pipeline
 from auditor.model import paths
@@ -10,12 +9,13 @@ from auditor.model.inventory import Inventory
 from auditor.model.packages import Lock, Manifest, Project
 from auditor.model.resolved import Locked
 from auditor.model.spans import Source
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 
 ECOSYSTEMS = {each.name: each for each in pipeline.ECOSYSTEMS}
 
 
-@dataclass(frozen=True)
+@frozen
 class Workspace:
     """The projects that one install serves. Most are a single project."""
 

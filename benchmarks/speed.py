@@ -11,22 +11,24 @@ from pathlib import Path
 from benchmarks.corpus import AUDIT, measured, seconds
 
 
-def beside_peers(checkouts: list[Path], runs: int) -> None:
-    print("| Repository | repro-audit | zizmor | hadolint | deptry |\n|---|--:|--:|--:|--:|")
-    totals = [0.0] * 4
+def beside_peers(checkouts: list[Path], runs: int, empty: Path) -> None:
+    print("| Repository | repro-audit | zizmor | hadolint | deptry | deptry, made to scan |\n|---|" + "--:|" * 5)
+    totals = [0.0] * 5
     for checkout in checkouts:
         listed = subprocess.run(
             ["git", "ls-files", "*Dockerfile*"], cwd=checkout, capture_output=True, text=True, check=True
         )
         files = listed.stdout.splitlines()
         commands = [[*AUDIT, "."], ["zizmor", "--offline", "."], ["hadolint", *files] if files else [], ["deptry", "."]]
+        # Where deptry finds no manifest that it knows, it stops before it reads any code.
+        commands.append(["deptry", ".", "--requirements-files", str(empty)])
         row = [seconds(command, runs, checkout) if command else 0 for command in commands]
         totals = [total + each for total, each in zip(totals, row, strict=True)]
         print(f"| {checkout.name.rpartition('+')[2]} | {' | '.join(f'{each:.2f}' for each in row)} |", flush=True)
-    print(
-        f"| All | {' | '.join(f'{each:.2f}' for each in totals)} |\n\nShare of their time: "
-        f"{totals[0] / sum(totals[1:]):.0%}\n"
-    )
+    ours, zizmor, hadolint, *deptry = totals
+    plain, scanning = (ours / (zizmor + hadolint + each) for each in deptry)
+    print(f"| All | {' | '.join(f'{each:.2f}' for each in totals)} |\n")
+    print(f"Share of their time: {plain:.0%}, or {scanning:.0%} with deptry made to scan\n")
 
 
 def generate(root: Path, size: int) -> None:
@@ -54,7 +56,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
     if options.checkouts:
-        beside_peers(options.checkouts, options.runs)
+        with tempfile.NamedTemporaryFile() as empty:
+            beside_peers(options.checkouts, options.runs, Path(empty.name))
     print("| Source files | Seconds | Peak MB |\n|--:|--:|--:|")
     for size in (3_000, 30_000):
         with tempfile.TemporaryDirectory() as name:

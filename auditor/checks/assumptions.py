@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from auditor.checks.contract import Results
 from auditor.model import paths
@@ -21,6 +22,8 @@ _IN_FULL_IMAGES = ("libpq", "mysql", "imagemagick", "libmagic", "cairo", "pango"
 _FULL_IMAGE = re.compile(r"(?:python|node|ruby|buildpack-deps):(?!.*(?:slim|alpine|curl|scm)).*")
 _BARE_IMAGE = re.compile(r"[^/]+|.*(?:distroless|astral-sh|devcontainers|nvidia|pytorch|rubylang|oven|dotnet)/.*")
 _STATES_CUDA = re.compile(r"cuda|cudnn|\bcu\d{2,3}\b|nvcr\.io|[-:]gpu\b|tensorrt", re.IGNORECASE)
+_PREFIX_OR_VERSION = re.compile(r"^(?:.*/)?(?:default-|python3?-|py3?-)?(?:lib)?|[@=:].*")
+_FLAVOUR = re.compile(r"(?:-?(?:dev|devel|bin|utils|tools|full|headless|client|ocr|nox)|[-.]?\d[\d.]*+)+$")
 _TOOLS = re.compile(
     r"pip|pipx|uv|poetry|pdm|hatch|pipenv|virtualenv|setuptools|wheel|conda|mamba|pixi|npm|yarn|pnpm|bun|corepack|bundler|nvm|n"
     r"|pyenv|rbenv|asdf|mise|python[\d.@]*(?:-(?:pip|venv|dev|devel))?|nodejs|node|ruby(?:-dev)?|go|golang|rust|rustup|git|curl"
@@ -46,10 +49,11 @@ def _observed(need: Need, others: list[Need], message: str, advice: Advice) -> O
     return Observation(Site(need.span), need.name, message, advice, owner=".", related=related, everywhere=True)
 
 
+@lru_cache(maxsize=4096)
 def _stem(package: str) -> str:
     """What the names of one package in several distributions have in common."""
-    name = re.sub(r"^(?:.*/)?(?:default-|python3?-|py3?-)?(?:lib)?|[@=:].*", "", package.lower().replace("_", "-"))
-    return re.sub(r"(?:-?(?:dev|devel|bin|utils|tools|full|headless|client|ocr|nox)|[-.]?\d[\d.]*)+$", "", name) or name
+    name = _PREFIX_OR_VERSION.sub("", package.lower().replace("_", "-"))
+    return _FLAVOUR.sub("", name) or name
 
 
 def _provided(inventory: Inventory) -> set[str]:
@@ -148,8 +152,10 @@ def unpinned_model(inventory: Inventory) -> Results:
 
 def readme_only_setup(inventory: Inventory) -> Results:
     manual = inventory.all(ManualInstall)
-    declared = _provided(inventory) if manual else set()
-    for project in inventory.all(Project) if manual else ():
+    if all(_TOOLS.fullmatch(one.name.lower()) for each in manual for one in each.packages):
+        return
+    declared = _provided(inventory)
+    for project in inventory.all(Project):
         names = [project.name, *(each.name for manifest in project.manifests for each in manifest.dependencies)]
         names += [name for manifest in project.manifests for lock in manifest.locks for name in lock.packages or ()]
         names += [

@@ -1,7 +1,7 @@
 """What an ecosystem gives to the pipeline."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 from auditor.ecosystems.surroundings import Surroundings
@@ -11,6 +11,7 @@ from auditor.model.facts import Fact
 from auditor.model.packages import LooseImport
 from auditor.model.resolved import Locked
 from auditor.model.spans import Excerpt, Source
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ ScriptFinder = Callable[[Repository, Command], Iterable[tuple[Excerpt, str]]]
 Interpreter = Callable[[Surroundings, Command], Iterable[Fact]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Ecosystem:
     name: str
     is_manifest: Callable[[str], object]

@@ -3,25 +3,26 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from auditor.model import paths
 from auditor.model.facts import Advice
 from auditor.model.packages import Lock, LockKind, Manifest, Request
 from auditor.model.prose import code
 from auditor.model.spans import Source
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 
 _FOR_LIBRARIES = " Keep the ranges in the manifest: the lock is for contributors and CI, and does not bind your users."
 
 
-@dataclass(frozen=True)
+@frozen
 class Contents:
     packages: Mapping[str, tuple[str, ...]]
     requests: Mapping[str, Mapping[str, Request]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class LockFormat:
     name: str
     tool: str
@@ -33,7 +34,7 @@ class LockFormat:
     kind: LockKind = LockKind.NATIVE
 
 
-@dataclass(frozen=True)
+@frozen
 class Remedy:
     """How one tool makes its lock."""
 

@@ -7,19 +7,20 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from auditor.model.machines import HANGS, MISSING, Installation, Logged
 from auditor.model.packages import Project
 from auditor.model.resolved import Locked
 from auditor.model.spans import Source
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 
 TIMEOUT_SECONDS = 10.0
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """Where to look for one project's installation."""
 
@@ -37,7 +38,7 @@ class Place:
         return os.path.isdir(path) and Path(os.path.realpath(path)).is_relative_to(self.root)
 
 
-@dataclass(frozen=True)
+@frozen
 class Recipe:
     """Commands to run in a project's folder."""
 
@@ -47,7 +48,7 @@ class Recipe:
     """Where the project may name its package indexes."""
 
 
-@dataclass(frozen=True)
+@frozen
 class UserSettings:
     """What a replay takes over from the user's package manager."""
 
@@ -56,7 +57,7 @@ class UserSettings:
     home_files: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Live:
     inspect: Callable[[Place], Installation | None]
     read_listing: Callable[[Source], Installation | None]

@@ -1,7 +1,6 @@
 """Comparing a manifest with its lock, as all ecosystems do it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
 
 from auditor.ecosystems.locking import in_directory
 from auditor.model import paths
@@ -9,10 +8,11 @@ from auditor.model.facts import Advice, Pin
 from auditor.model.packages import Dependency, Disagreement, Lock, Manifest, Request
 from auditor.model.prose import code, listing
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 from auditor.syntax.variables import is_known
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     manifest: Manifest
     lock: Lock

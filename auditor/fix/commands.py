@@ -26,10 +26,10 @@ def make_strict(bench: Workbench, finding: Finding) -> list[Edit]:
         # The word that is replaced, or the one beside which the new words go.
         index = max(first - 1, 0) if kind == "insert" else first
         if last - first > 1 or (
-            bench.written(command.spans[index]) != command.argv[index] and (kind != "insert" or not first)
+            bench.written(command.written[index].span()) != command.argv[index] and (kind != "insert" or not first)
         ):
             raise CannotFixError("The command is put together from variables, or is not written as plain words.")
-        (left, right), words = bench.offsets(command.spans[index]), " ".join(strict[start:end])
+        (left, right), words = bench.offsets(command.written[index].span()), " ".join(strict[start:end])
         if kind == "insert":
             edits.append(
                 Edit.at(source, right, right, " " + words) if first else Edit.at(source, left, left, words + " ")

@@ -114,7 +114,9 @@ class _Follower:
         if not argv:
             return
         word = argv[0].replace("\\", "/")
-        places = [f"{folder}/{word}" for folder in _ON_PATH] if needs_shebang and "/" not in word else [word]
+        # Only an image has files of the repository on its path.
+        folders = () if command.script.layout.is_checkout else _ON_PATH
+        places = [f"{folder}/{word}" for folder in folders] if needs_shebang and "/" not in word else [word]
         location, path = next(((place, path) for place in places if (path := self._find(command, place))), ("", ""))
         if not path or not shell.can_enter(path):
             return

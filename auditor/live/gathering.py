@@ -1,7 +1,6 @@
 """Turns the snapshots and logs that the user names into facts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from auditor.live.capture import capture
@@ -13,12 +12,13 @@ from auditor.model.evidence import Provenance
 from auditor.model.facts import Fact
 from auditor.model.inventory import Inventory
 from auditor.model.prose import code, listing
+from auditor.model.values import frozen
 from auditor.repository.documents import read_path
 from auditor.repository.files import Repository
 from auditor.resolution import workspaces
 
 
-@dataclass(frozen=True)
+@frozen
 class Machines:
     snapshots: Sequence[str] = ()
     logs: Sequence[Path] = ()

@@ -2,18 +2,20 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
+from functools import cached_property
 
 from auditor.model import paths
 from auditor.model.facts import Fact, Site
-from auditor.model.spans import Excerpt, Span
+from auditor.model.spans import Excerpt
+from auditor.model.values import frozen
 
 CHECKOUT = "/checkout"
 """Stands for wherever a CI job has the repository."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Layout:
     """Where the repository's files are when a command runs."""
 
@@ -36,7 +38,7 @@ class Dialect(Enum):
     POWERSHELL = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Script(Fact):
     text: Excerpt
     unit: str
@@ -48,7 +50,7 @@ class Script(Fact):
     """The job acts on a production environment."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Instructions(Fact):
     """Commands on a page, for people to type."""
 
@@ -56,13 +58,13 @@ class Instructions(Fact):
     is_setup: bool
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Command(Fact):
     """A command that really runs, with variables substituted and wrappers such as `sudo` removed."""
 
     argv: tuple[str, ...]
-    spans: tuple[Span, ...]
-    """One for each word."""
+    written: tuple[Excerpt, ...]
+    """Where each word came from."""
     site: Site
     directory: str
     environment: Mapping[str, str]
@@ -73,7 +75,7 @@ class Command(Fact):
     inner: tuple["Command", ...] = ()
     """The commands in its `$(...)` and `<(...)` words."""
 
-    @property
+    @cached_property
     def program(self) -> str:
         """Without its folder, and without the `xx-` of Docker's wrappers for cross builds."""
         return self.argv[0].replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removeprefix("xx-")

@@ -1,11 +1,10 @@
 """What is known from outside the repository. It enters before the checks, and can be saved and replayed."""
 
-from dataclasses import dataclass
-
 from auditor.model.facts import Fact
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Resolution(Fact):
     """What a moving name stood for when it was looked up."""
 
@@ -20,7 +19,7 @@ class Resolution(Fact):
     """Why there is no value, or what is odd about it."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Vulnerability(Fact):
     ecosystem: str
     package: str
@@ -30,7 +29,7 @@ class Vulnerability(Fact):
     fixed: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Provenance(Fact):
     """Where some evidence came from."""
 

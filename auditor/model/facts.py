@@ -1,13 +1,13 @@
 """What readers say about any kind of file."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Fact:
     """Something that a reader found. The inventory holds facts by their class."""
 
@@ -30,7 +30,7 @@ class Pin(StrEnum):
         return self in (Pin.TAG, Pin.RANGE, Pin.NONE)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Site:
     """A place, and on whose behalf it is used."""
 
@@ -46,7 +46,7 @@ class Site:
         return self.caller or self.span.path
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Advice:
     """The step that closes a gap."""
 
@@ -59,7 +59,7 @@ class Advice:
     """The part of the command that writes a lock and does nothing else."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class NotChecked(Fact):
     """Something that is neither a finding nor a pass."""
 
@@ -70,7 +70,7 @@ class NotChecked(Fact):
     """What is special to this place. Any text of the repository in it is quoted by `code`."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Unreadable(Fact):
     """A recognised file that is malformed or over a limit."""
 
@@ -78,7 +78,7 @@ class Unreadable(Fact):
     cause: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FileRole(Fact):
     """A reader knows what a file is for, better than its path says."""
 
@@ -89,7 +89,7 @@ class FileRole(Fact):
     """People use it directly, so no other user can loosen its scope."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FileUse(Fact):
     """One file builds, starts or includes another, which passes its scope on."""
 

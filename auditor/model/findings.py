@@ -1,7 +1,7 @@
 """What checks observe, and what policy makes of it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -14,15 +14,16 @@ from auditor.model.scope import Scope
 from auditor.model.settings import Waiver
 from auditor.model.spans import Span
 from auditor.model.tiers import Tier
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Tiering:
     tier: Tier
     why: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Rule:
     """A rule, as its page describes it."""
 
@@ -42,7 +43,7 @@ class Rule:
     """A list of its components says all that their messages would."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Observation:
     """A gap as a check sees it, before it has a tier."""
 
@@ -79,7 +80,7 @@ class Identity(NamedTuple):
     subject: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Finding:
     rule: Rule
     tier: Tier
@@ -107,7 +108,7 @@ class IdleWaiver(NamedTuple):
     detail: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Comparison:
     against: str
     fixed: int
@@ -116,7 +117,7 @@ class Comparison:
     """How many entries the change adds to the baseline."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Component:
     """One declaration in the baseline matrix."""
 
@@ -133,7 +134,7 @@ class Component:
     lock: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Report:
     findings: tuple[Finding, ...]
     components: tuple[Component, ...]

@@ -1,7 +1,8 @@
 """What git says about each ecosystem's locks."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from auditor.model.values import frozen
 
 
 class LockState(StrEnum):
@@ -12,7 +13,7 @@ class LockState(StrEnum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Event:
     commit: str
     date: str
@@ -21,7 +22,7 @@ class Event:
     """Such as "added"."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class LockHistory:
     ecosystem: str
     state: LockState

@@ -1,20 +1,20 @@
 """What commands install and download, and where from."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from auditor.model.facts import Advice, Fact, Pin, Site
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Package:
     name: str
     version: str
     pin: Pin
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Install(Fact):
     """A command that names the packages which it installs or runs."""
 
@@ -25,7 +25,7 @@ class Install(Fact):
     is_system: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ManualInstall(Fact):
     """An install that a page asks people to type."""
 
@@ -41,7 +41,7 @@ class LockUse(Enum):
     IGNORES = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ProjectInstall(Fact):
     """A command that installs a project which has a lock."""
 
@@ -55,7 +55,7 @@ class ProjectInstall(Fact):
     """It installs only on its way to something else, as `uv run` does, or adds to an install before it."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Download(Fact):
     """A file from the network that is run, installed or unpacked."""
 
@@ -75,7 +75,7 @@ class Trust(Enum):
     """Its certificate is not checked."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RegistryUse(Fact):
     host: str
     site: Site
@@ -83,7 +83,7 @@ class RegistryUse(Fact):
     is_plain_http: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SourceUse(Fact):
     """Code that is fetched by address and belongs to no package manifest."""
 

@@ -1,7 +1,7 @@
 """Everything that is known about a repository once its facts are linked."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TypeVar, cast
 
@@ -10,11 +10,12 @@ from auditor.model.facts import Fact
 from auditor.model.groups import grouped
 from auditor.model.scope import UNMARKED, Placement, Scope
 from auditor.model.settings import Settings
+from auditor.model.values import frozen
 
 F = TypeVar("F", bound=Fact)
 
 
-@dataclass(frozen=True)
+@frozen
 class Inventory:
     facts: tuple[Fact, ...] = ()
     placements: Mapping[str, Placement] = field(default_factory=dict)

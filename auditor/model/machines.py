@@ -1,12 +1,13 @@
 """What really is on a machine, and how that differs from what is declared."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 
 from auditor.model.facts import Advice, Fact
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 
 MISSING, HANGS = "missing", "no answer"
 """What a snapshot has in place of a tool's version."""
@@ -21,7 +22,7 @@ class Level(StrEnum):
     ARCHIVE = "files match the locked archive"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Present:
     """An installed package."""
 
@@ -37,7 +38,7 @@ class Present:
     altered: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Installation:
     """One virtual environment, or one `node_modules`."""
 
@@ -50,7 +51,7 @@ class Installation:
     """False for a listing of direct dependencies alone."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Snapshot:
     name: str
     role: Scope
@@ -63,7 +64,7 @@ class Snapshot:
     """Whether each is set."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Logged:
     """A package that a job's log shows."""
 
@@ -85,7 +86,7 @@ class Divergence(StrEnum):
     IMPLICIT = "implicit install"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Difference(Fact):
     kind: Divergence
     component: str
@@ -102,7 +103,7 @@ class Difference(Fact):
     """Set where advisories can be looked up."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class MachineRow:
     component: str
     declared: str
@@ -110,7 +111,7 @@ class MachineRow:
     differs: bool
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class MachineTable(Fact):
     """Each component on each machine."""
 

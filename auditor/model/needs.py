@@ -1,10 +1,10 @@
 """What code takes for granted about its machine, and what the repository says that it provides."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from auditor.model.facts import Fact, Pin, Site
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 
 
 class Resource(StrEnum):
@@ -15,7 +15,7 @@ class Resource(StrEnum):
     MODEL = "model"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Need(Fact):
     resource: Resource
     name: str
@@ -30,7 +30,7 @@ class Need(Fact):
     revision: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Provision(Fact):
     """A file names a variable, or an environment manager lists a package."""
 
@@ -41,7 +41,7 @@ class Provision(Fact):
     pin: Pin = Pin.NONE
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SetupRoute(Fact):
     """A way to set the project up."""
 

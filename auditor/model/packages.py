@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 
 from auditor.model.facts import Advice, Fact, Pin
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Dependency:
     name: str
     """Normalised as its ecosystem compares names."""
@@ -34,7 +35,7 @@ class Dependency:
         return self.alias_of or self.name
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Request:
     """What a lock recorded about one direct dependency."""
 
@@ -51,7 +52,7 @@ class LockKind(Enum):
     """Exact pins in the format of a manifest."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Lock:
     path: str
     tool: str
@@ -84,7 +85,7 @@ class Locking(Enum):
     NONE = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Manifest:
     span: Span
     dependencies: tuple[Dependency, ...] = ()
@@ -121,7 +122,7 @@ class Manifest:
         return False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Project(Fact):
     """The manifests of one ecosystem that describe one environment."""
 
@@ -142,7 +143,7 @@ class Project(Fact):
         return self.manifests[0].path
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Disagreement(Fact):
     """A manifest and its lock do not say the same."""
 
@@ -155,7 +156,7 @@ class Disagreement(Fact):
     advice: Advice
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class OpenList(Fact):
     """Exact pins that serve as a lock, though they lack what a listed package needs."""
 
@@ -175,7 +176,7 @@ class Standing(Enum):
     """No manifest, in a script beside a project of another kind."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class LooseImport(Fact):
     """The first import, in one project, of a third-party package that the project does not declare."""
 
@@ -193,7 +194,7 @@ class LooseImport(Fact):
     is_for_development: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SbomFile(Fact):
     span: Span
     standard: str

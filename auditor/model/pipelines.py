@@ -1,13 +1,13 @@
 """What CI jobs run on, keep, and do for a release."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from auditor.model.facts import Advice, Fact, Site
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Runner(Fact):
     label: str
     site: Site
@@ -15,7 +15,7 @@ class Runner(Fact):
     """Set for a label that moves."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Cache(Fact):
     paths: tuple[str, ...]
     site: Site
@@ -35,7 +35,7 @@ class Duty(Enum):
     SCANS_SECRETS = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Practice(Fact):
     duty: Duty
     site: Site
@@ -43,7 +43,7 @@ class Practice(Fact):
     """For publishing: "a package" or "an image"."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class UnreadPipeline(Fact):
     """What it selects or does is not known, so its absence elsewhere proves nothing."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 # Control characters, line breaks, direction overrides and the lone surrogates of undecodable file names.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,7 +23,9 @@ def redact(text: str) -> str:
     """Hide what may be a credential: the login and query values of a URL, settings named so, and well-known tokens."""
     if "://" in text:
         text = _URL_QUERY.sub(r"\1=***", _URL_LOGIN.sub("***@", text))
-    return _TOKEN.sub("***", _SETTING.sub(r"\1***", text))
+    if "=" in text or " " in text:
+        text = _SETTING.sub(r"\1***", text)
+    return _TOKEN.sub("***", text)
 
 
 def printable(text: str) -> str:
@@ -40,6 +43,7 @@ def code(text: str, limit: int | None = _LONGEST_QUOTE) -> str:
     return f"`{text or ' '}`"
 
 
+@lru_cache(maxsize=4096)
 def shown(text: str) -> str:
     """Untrusted text for a place that is no Markdown."""
     return printable(redact(text))

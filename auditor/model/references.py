@@ -1,13 +1,13 @@
 """References to things that are fetched by name: images, actions and their kin."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from auditor.model.facts import Advice, Fact, Pin, Site
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Image:
     """An image reference, split up."""
 
@@ -47,7 +47,7 @@ class Origin(Enum):
     UNKNOWN = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ImageUse(Fact):
     image: Image
     site: Site
@@ -57,7 +57,7 @@ class ImageUse(Fact):
     """Where the variables in the reference got their values."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ImageBuild(Fact):
     """The repository gives a name to an image that it makes, or pushes one. The name may be unknown."""
 
@@ -71,7 +71,7 @@ class ImageBuild(Fact):
     """The step prepares the name, and another one pushes."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ActionUse(Fact):
     """CI code from elsewhere: an action, a reusable workflow, an include, a component or a library."""
 

@@ -3,8 +3,9 @@
 import base64
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from auditor.model.values import frozen
 
 _HEX_LENGTHS = {"md5": 32, "sha1": 40, "sha256": 64, "sha384": 96, "sha512": 128}
 
@@ -23,7 +24,7 @@ class Link(NamedTuple):
     """The optional part of this package that has the need."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Locked:
     name: str
     version: str

@@ -1,9 +1,9 @@
 """What files say about the version of a language's runtime."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from auditor.model.facts import Fact, Site
+from auditor.model.values import frozen
 from auditor.model.versions import Versions
 
 RUNTIMES = ("python", "node", "ruby", "go", "rust", "java")
@@ -20,7 +20,7 @@ class Claim(Enum):
     PROSE = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RuntimeClaim(Fact):
     runtime: str
     text: str
@@ -35,7 +35,7 @@ class RuntimeClaim(Fact):
     """The folder that it applies to, where that is not the file's own."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ProjectUse(Fact):
     """A job or a build stage runs a tool of an ecosystem in one of its projects."""
 

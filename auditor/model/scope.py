@@ -1,7 +1,8 @@
 """What a file is for."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from auditor.model.values import frozen
 
 
 class Scope(StrEnum):
@@ -36,7 +37,7 @@ class Scope(StrEnum):
 _RANKS = {scope: rank for rank, scope in enumerate(Scope)}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Placement:
     """A file's scope, and why."""
 

@@ -1,16 +1,17 @@
 """What a team has decided, in its configuration and in comments."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date
 
 from auditor.model.facts import Fact
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
 from auditor.model.tiers import Tier
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Waiver(Fact):
     """An exception: a gap that is accepted, with the reason."""
 
@@ -29,7 +30,7 @@ class Waiver(Fact):
     """Why a comment cannot be used."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ReplaySettings:
     setup: Sequence[str] | None = None
     """None for the project's usual commands."""
@@ -43,7 +44,7 @@ class ReplaySettings:
     timeout: float = 1800
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Settings(Fact):
     path: str = ""
     """The file that they came from."""

@@ -5,6 +5,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
+
+from auditor.model.values import frozen
+
+_IN_TEXT = itemgetter(0)
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -27,7 +32,7 @@ class Span:
         return cls(path, line, 1, line, 1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """A decoded file, with every line end as a line feed."""
 
@@ -36,7 +41,7 @@ class Source:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+        return [0, *map(re.Match.end, re.finditer("\n", self.text))]
 
     def position(self, offset: int) -> tuple[int, int]:
         line = bisect_right(self.line_starts, offset)
@@ -49,7 +54,7 @@ class Source:
         return Excerpt(self, self.text[start:end], ((0, start),))
 
 
-@dataclass(frozen=True)
+@frozen
 class Excerpt:
     """Text taken from a file. It can be cut, joined and rewritten, and still says where each character came from."""
 
@@ -59,11 +64,12 @@ class Excerpt:
     """Ascending pairs of an offset in `text` and the offset in the source that it stands for."""
 
     def _origin(self, offset: int) -> int:
-        index = max(bisect_right(self.anchors, offset, key=lambda anchor: anchor[0]) - 1, 0)
-        here, there = self.anchors[index]
+        following = bisect_right(self.anchors, offset, 1, key=_IN_TEXT)
+        here, there = self.anchors[following - 1]
+        origin = there + offset - here
         # A replacement may be longer than what it replaced, and must not run on into later lines.
-        limit = self.anchors[index + 1][1] if index + 1 < len(self.anchors) else len(self.source.text)
-        return min(there + offset - here, max(limit - 1, there))
+        limit = self.anchors[following][1] if following < len(self.anchors) else len(self.source.text)
+        return origin if origin < limit else min(origin, max(limit - 1, there))
 
     def span(self, start: int = 0, end: int | None = None) -> Span:
         end = len(self.text) if end is None else end
@@ -72,9 +78,9 @@ class Excerpt:
 
     def cut(self, start: int, end: int | None = None) -> "Excerpt":
         end = len(self.text) if end is None else end
-        low = bisect_right(self.anchors, start, key=lambda anchor: anchor[0])
-        high = bisect_right(self.anchors, end, key=lambda anchor: anchor[0])
-        inner = ((here - start, there) for here, there in self.anchors[low:high])
+        low = bisect_right(self.anchors, start, key=_IN_TEXT)
+        high = bisect_right(self.anchors, end, key=_IN_TEXT)
+        inner = [(here - start, there) for here, there in self.anchors[low:high]]
         return Excerpt(self.source, self.text[start:end], ((0, self._origin(start)), *inner))
 
     def join(self, pieces: Iterable["Excerpt"], separator: str = "") -> "Excerpt":
@@ -97,7 +103,7 @@ class Excerpt:
         return pieces[0].join([*pieces[1:], self.cut(done)]) if pieces else self
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Value:
     """Text after substitution. What could not be resolved stays in it as `$NAME` or `${NAME}`."""
 

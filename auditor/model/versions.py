@@ -1,6 +1,6 @@
 """Sets of versions, by their numbers alone. Unlike a library's ranges, two of them can be intersected."""
 
-from dataclasses import dataclass
+from auditor.model.values import frozen
 
 Numbers = tuple[int, ...]
 
@@ -18,7 +18,7 @@ def after(numbers: Numbers) -> Numbers:
     return padded((*numbers[:-1], numbers[-1] + 1)) if numbers else HIGHEST
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Versions:
     intervals: tuple[tuple[Numbers, Numbers], ...]
     """Each holds its start and not its end."""

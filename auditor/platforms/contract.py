@@ -1,14 +1,14 @@
 """What a platform gives to the pipeline."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from auditor.model.commands import Command
 from auditor.model.facts import Fact
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 
 
-@dataclass(frozen=True)
+@frozen
 class Platform:
     read: Callable[[Repository], Iterable[Fact]]
     interpret: Callable[[Repository, Command], Iterable[Fact]] = lambda repository, command: ()

@@ -10,17 +10,17 @@ from auditor.model.spans import Span
 from auditor.platforms.contract import Platform
 from auditor.repository.files import Repository
 
+# For text in lower case, which is searched several times faster than with a flag.
 _BY_NAME = {
     Duty.MAKES_SBOM: re.compile(
-        r"sbom|cyclonedx|\bspdx(?:-json)?\b(?!-license)|\bsyft\b|\bcdxgen\b|anchore/scan|Dependency-Scanning", re.I
+        r"sbom|cyclonedx|\bspdx(?:-json)?\b(?!-license)|\bsyft\b|\bcdxgen\b|anchore/scan|dependency-scanning"
     ),
-    Duty.ATTESTS: re.compile(r"attest|\bslsa|provenance(?![= ]false)|sigstore|\bcosign sign|\bwitness run", re.I),
+    Duty.ATTESTS: re.compile(r"attest|\bslsa|provenance(?![= ]false)|sigstore|\bcosign sign|\bwitness run"),
     Duty.SCANS_SECRETS: re.compile(
-        r"gitleaks|betterleaks|trufflehog|detect[-_]secrets|ggshield|gitguardian|secretlint|git[- "
-        r"]secrets|talisman|ripsecrets"
-        r"|kingfisher|noseyparker|secret[-_]?(?:detection|scan)|megalinter|super-linter|\btrivy (?:fs"
-        r"|rootfs|repo|filesystem)|trivy.*scan-type=(?:(?:root)?fs|repo)(?!.*scanners=)|scanners[= ]\S*secret",
-        re.I,
+        r"gitleaks|betterleaks|trufflehog|detect[-_]secrets|ggshield|gitguardian|secretlint|git[- ]secrets|talisman"
+        r"|ripsecrets|kingfisher|noseyparker|secret[-_]?(?:detection|scan)|megalinter|super-linter"
+        r"|\btrivy (?:fs|rootfs|repo|filesystem)|trivy.*scan-type=(?:(?:root)?fs|repo)(?!.*scanners=)"
+        r"|scanners[= ]\S*secret"
     ),
 }
 _PUBLISHES = re.compile(
@@ -40,7 +40,8 @@ ID_TOKEN = "ACTIONS_ID_TOKEN_REQUEST_URL"
 
 def practices_named(text: str, site: Site) -> Iterator[Practice]:
     """Tools are many, so a name that says what it does is believed."""
-    return (Practice(duty, site) for duty, pattern in _BY_NAME.items() if pattern.search(text))
+    lower = text.lower()
+    return (Practice(duty, site) for duty, pattern in _BY_NAME.items() if pattern.search(lower))
 
 
 def _interpret(repository: Repository, command: Command) -> Iterator[Fact]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 from auditor.model.errors import UsageError
@@ -15,12 +14,13 @@ from auditor.model.packages import LooseImport, Project
 from auditor.model.prose import code
 from auditor.model.references import ActionUse, ImageUse, Origin
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 from auditor.remote.advisories import OSV_NAMES, Wanted, read_archives, vulnerabilities
 from auditor.remote.evidence import Evidence, read_evidence
 from auditor.repository.writing import write_file
 
 
-@dataclass(frozen=True)
+@frozen
 class Sources:
     online: bool = False
     advisories: Path | None = None

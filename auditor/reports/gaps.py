@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from auditor.model.facts import Advice
 from auditor.model.findings import Finding, Rule
@@ -12,9 +11,10 @@ from auditor.model.prose import count
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
 from auditor.model.tiers import Tier
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Fix:
     """The places that one step closes."""
 
@@ -33,7 +33,7 @@ class Fix:
         return environments_of(self.findings)
 
 
-@dataclass(frozen=True)
+@frozen
 class Gap:
     """The fixes of one rule in one tier."""
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 from auditor.model.facts import Pin
@@ -11,6 +10,7 @@ from auditor.model.groups import grouped
 from auditor.model.prose import count
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 from auditor.reports.gaps import Gap
 
 COLUMNS = (Scope.DEVELOPMENT, Scope.CI, Scope.PRODUCTION)
@@ -31,7 +31,7 @@ _PINNED = {Pin.DIGEST: "yes, digest", Pin.COMMIT: "yes, commit", Pin.LOCK: "yes,
 _NOT_PINNED = {Pin.LOCAL: "from here", Pin.UNKNOWN: "unknown", Pin.TAG: "no, tag", Pin.RANGE: "no, range"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Row:
     name: str
     components: Sequence[Component]
@@ -94,7 +94,7 @@ def _share(one: set[str], other: set[str]) -> bool:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class Matrix:
     tables: dict[str, list[Row]]
     manifests: list[Row]

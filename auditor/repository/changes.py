@@ -1,16 +1,16 @@
 """The audited folder as a commit has it, and as the next commit will."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from auditor.model.errors import UsageError
 from auditor.model.prose import code
+from auditor.model.values import frozen
 from auditor.repository.git import git
 from auditor.repository.stores import Blob, Tree
 
 
-@dataclass(frozen=True)
+@frozen
 class Staged:
     tree: Tree
     parents: list[Tree]

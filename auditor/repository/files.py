@@ -27,6 +27,8 @@ from auditor.syntax.templating import has_markers, mask_markers
 
 T = TypeVar("T")
 
+_MOST_KEPT = 100
+_LARGEST_KEPT = 1_500_000
 _LFS_POINTER = b"version https://git-lfs."
 
 
@@ -68,6 +70,7 @@ class Repository:
         self._is_manifest = is_manifest
         self._naming = Naming(self.children, is_manifest, settings.scopes)
         self._parsed: dict[tuple[str, object], Any] = {}
+        self._recent: dict[str, Source] = {}
 
     def _add_to_folders(self, path: str) -> None:
         while path:
@@ -194,12 +197,23 @@ class Repository:
         except (MalformedError, UnavailableError):
             return ""
 
-    def _parse(self, path: str, parse: Callable[[Source], T]) -> T:
+    def _source(self, path: str) -> Source:
+        """Several readers often look at one file, so the last few are kept."""
+        if path in self._recent:
+            return self._recent[path]
         source = Source(path, decode(self._read(path)))
         if MARK in source.text and path not in self.waivers:
             self.waivers[path] = list(waivers_in(source))
         if self.placement(path).scope is Scope.TEMPLATE:
             source = mask_markers(source)
+        if len(source.text) <= _LARGEST_KEPT:
+            self._recent[path] = source
+        if len(self._recent) > _MOST_KEPT:
+            del self._recent[next(iter(self._recent))]
+        return source
+
+    def _parse(self, path: str, parse: Callable[[Source], T]) -> T:
+        source = self._source(path)
         try:
             return parse(source)
         except MalformedError as error:

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from auditor.model import paths
 from auditor.model.facts import NotChecked
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 from auditor.repository.git import git
 
 _INSTALLED = frozenset(
@@ -18,7 +18,7 @@ _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 SUBMODULE_MODE, LINK_MODE = "160000", "120000"
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     files: frozenset[str]
     tracked: frozenset[str] | None = None

@@ -62,6 +62,7 @@ class Naming:
         self._children = children
         self._is_manifest = is_manifest
         self._folders = {"": UNMARKED}
+        self._files: dict[str, Placement] = {}
 
     def configured(self, path: str) -> Placement | None:
         for glob, scope in self._configured:
@@ -70,6 +71,11 @@ class Naming:
         return None
 
     def place(self, path: str) -> Placement:
+        if path not in self._files:
+            self._files[path] = self._place_file(path)
+        return self._files[path]
+
+    def _place_file(self, path: str) -> Placement:
         if self._configured and (placement := self.configured(path)):
             return placement
         directory, _, name = path.rpartition("/")

@@ -62,8 +62,8 @@ class Disk:
         """Where a file really is, provided that no link leads out of the repository."""
         location, directory = f"{self.root}/{path}", paths.parent(path)
         if directory not in self._real_folders:
-            folder = self.root / directory
-            self._real_folders[directory] = not paths.is_outside(directory) and Path(os.path.realpath(folder)) == folder
+            folder = os.path.join(self.root, *filter(None, directory.split("/")))
+            self._real_folders[directory] = not paths.is_outside(directory) and os.path.realpath(folder) == folder
         if self._real_folders[directory] and not stat.S_ISLNK((status := os.lstat(location)).st_mode):
             return location, status
         real = Path(os.path.realpath(location))

@@ -1,10 +1,11 @@
 """Command lines, split into options and operands."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+
+from auditor.model.values import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Arguments:
     options: tuple[tuple[str, str], ...]
     operands: tuple[str, ...]

@@ -2,10 +2,10 @@
 
 import io
 import re
-from dataclasses import dataclass
 
 from auditor.model.prose import code
 from auditor.model.spans import Excerpt, Source
+from auditor.model.values import frozen
 from auditor.syntax.errors import MalformedError, refuse_long_lines
 
 _KEYWORDS = frozenset(
@@ -20,7 +20,7 @@ _HEAD = re.compile(r"\s*\S+\s*")
 _WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\$\{[^}]{0,500}+\}|\\.|\S)+""")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Instruction:
     keyword: str
     line: int

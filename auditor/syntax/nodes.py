@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from auditor.model.spans import Excerpt, Source, Span
+from auditor.model.values import frozen
 from auditor.syntax.errors import MalformedError
 
 Route = tuple[str | int, ...]
@@ -19,13 +19,13 @@ class Position(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     source: Source
     locate: Callable[[Route], Position | None]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Node:
     """Asking for what is not there gives an empty node, so a reader needs no type tests."""
 
@@ -100,8 +100,10 @@ class Node:
 
     @property
     def _position(self) -> Position:
-        routes = (self.route[:length] for length in range(len(self.route), 0, -1))
-        return next(filter(None, map(self.document.locate, routes)), Position(0, 0, 0))
+        for length in range(len(self.route), 0, -1):
+            if position := self.document.locate(self.route[:length]):
+                return position
+        return Position(0, 0, 0)
 
     @property
     def span(self) -> Span:

@@ -51,15 +51,10 @@ def _indent(line: str) -> int:
 
 def _starts_indented_block(lines: list[str], index: int) -> bool:
     """Indented text under an item of a list is more of that item."""
+    if not index or lines[index - 1].strip() or not lines[index].strip() or _indent(lines[index]) < 4:
+        return False
     above = next((lines[at] for at in range(index - 2, max(index - 5, -1), -1) if lines[at].strip()), "")
-    is_in_list = re.match(r"\s|[*+-] |\d+\.|!!!|===|<", above)
-    return (
-        index > 0
-        and not lines[index - 1].strip()
-        and _indent(lines[index]) >= 4
-        and bool(lines[index].strip())
-        and not is_in_list
-    )
+    return not re.match(r"\s|[*+-] |\d+\.|!!!|===|<", above)
 
 
 def _end_of_indented(lines: list[str], start: int, indent: int) -> int:

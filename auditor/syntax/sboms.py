@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from auditor.model.prose import code
 from auditor.model.resolved import hashes_of
 from auditor.model.spans import Source
+from auditor.model.values import frozen
 from auditor.syntax.errors import MalformedError
 from auditor.syntax.json import parse_json
 from auditor.syntax.nodes import Node
@@ -31,7 +31,7 @@ class Listed(NamedTuple):
         return self.kind, comparable(self.name)
 
 
-@dataclass(frozen=True)
+@frozen
 class Sbom:
     standard: str
     components: list[Listed]

@@ -12,6 +12,7 @@ from auditor.model.machines import Difference, Snapshot
 from auditor.model.paths import is_under
 from auditor.model.prose import code
 from auditor.model.scope import Scope
+from auditor.model.values import frozen
 from auditor.repository.stores import Tree
 from auditor.verify.checkout import export
 from auditor.verify.diagnosis import Problem, diagnose
@@ -34,7 +35,7 @@ class Replayed:
         return not self.problems and all(each.kind is Class.INTENDED for each in self.differences)
 
 
-@dataclass(frozen=True)
+@frozen
 class Replay:
     plan: Plan
     tree: Tree

@@ -8,11 +8,11 @@ import subprocess
 import tempfile
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from auditor.model.errors import UsageError
 from auditor.model.prose import code
+from auditor.model.values import frozen
 from auditor.verify.proxy import Decision, Proxy
 from auditor.verify.toolchain import OWN_PYTHON, Toolchain
 
@@ -40,7 +40,7 @@ _REMEDY = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     command: str
     status: int | None
@@ -74,7 +74,7 @@ def obstacle() -> str:
     return f"bubblewrap is blocked here: {code(done.stderr)}. {_REMEDY}" if done.returncode else ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Sandbox:
     folder: Path
     """All that commands can write."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from auditor.ecosystems.java.versions import version_pin
 from auditor.ecosystems.locking import Contents, LockFormat, Remedy, advised, by_name, locks_in, read_lock
@@ -11,6 +10,7 @@ from auditor.model import paths
 from auditor.model.facts import Fact, Site
 from auditor.model.packages import Dependency, Lock, Locking, Manifest, Project
 from auditor.model.spans import Source, Span
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 from auditor.syntax.errors import refuse_conflict_markers, refuse_long_lines
 from auditor.syntax.runtimes import minimum
@@ -59,7 +59,7 @@ def without_comments(source: Source) -> Source:
     return Source(source.path, text)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Build:
     """What the projects under one settings file share."""
 

@@ -1,7 +1,6 @@
 """Node packages, each with the locks that cover it and the names that it may import."""
 
 import re
-from dataclasses import dataclass
 
 from auditor.ecosystems.locking import Remedy, advised, locks_in
 from auditor.ecosystems.node import manifests
@@ -11,6 +10,7 @@ from auditor.model import paths
 from auditor.model.packages import Lock, Manifest, Project
 from auditor.model.scope import Scope
 from auditor.model.spans import Span
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 from auditor.syntax.json import parse_json
 from auditor.syntax.nodes import Node
@@ -26,7 +26,7 @@ _TOOL_FILES = {"pnpm-workspace.yaml": "pnpm", ".yarnrc.yml": "yarn", ".yarnrc": 
 _LOCK_TURNED_OFF = re.compile(r"^\s*(?:package-lock|lockfile)\s*=\s*false", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Package:
     project: Project
     root: Node

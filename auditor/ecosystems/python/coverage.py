@@ -3,13 +3,13 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from auditor.ecosystems.locking import hash_advice
 from auditor.ecosystems.python.declaration import Declaration, Kind
 from auditor.ecosystems.python.locks import LIST_HASH, is_made_from, pins_of
 from auditor.model.facts import Pin
 from auditor.model.packages import Dependency, Lock, LockKind
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 
 # A conda file that lists only these exists to run pip.
@@ -43,7 +43,7 @@ def compiled_from(output: Declaration | Lock) -> str:
     return output.path.rpartition(".")[0] + ".in"
 
 
-@dataclass(frozen=True)
+@frozen
 class Coverage:
     repository: Repository
     declarations: Mapping[str, Declaration]

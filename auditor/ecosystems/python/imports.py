@@ -27,6 +27,7 @@ from auditor.model.packages import LooseImport, Manifest, Project, Role, Standin
 from auditor.model.prose import code, listing
 from auditor.model.scope import Scope
 from auditor.model.spans import Source, Span
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 
 # Files that a tool runs, which may import that tool.
@@ -59,7 +60,7 @@ _OTHER_DECLARERS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Use:
     provider: names.Provider
     span: Span

@@ -34,12 +34,11 @@ class Import(NamedTuple):
 def find_imports(text: str) -> Iterator[Import]:
     """Absolute imports only."""
     at, last = 0, text.rfind("import")
+    # Most of a file lies below its last import, and need not be read.
+    while last >= 0 and not _head(text, last)[1]:
+        last = text.rfind("import", 0, last)
     while at <= last and (skipped := _TO_KEYWORD.match(text, at)) and (at := skipped.end()) <= last:
-        low = max(at - _LONGEST_HEAD, 0)
-        start = text.rfind("\n", low, at) + 1 or low
-        while text.endswith("\\\n", low, start):
-            start = text.rfind("\n", low, start - 1) + 1 or low
-        head = _HEAD.fullmatch(text[start:at].replace("\\\n", " "))
+        start, head = _head(text, at)
         names = _NAMES.match(text, at) if head else None
         if head and names and not head[1]:
             yield from (
@@ -48,3 +47,12 @@ def find_imports(text: str) -> Iterator[Import]:
         elif head and names and not head[1].startswith("."):
             yield Import(head[1].replace(" ", ""), names[1] or names[2] or "", start)
         at = names.end() if head and names and not names[1] else at + len("import")
+
+
+def _head(text: str, keyword: int) -> tuple[int, re.Match[str] | None]:
+    """Where the keyword's line starts, and what stands before it there, if an import can follow that."""
+    low = max(keyword - _LONGEST_HEAD, 0)
+    start = text.rfind("\n", low, keyword) + 1 or low
+    while text.endswith("\\\n", low, start):
+        start = text.rfind("\n", low, start - 1) + 1 or low
+    return start, _HEAD.fullmatch(text[start:keyword].replace("\\\n", " "))

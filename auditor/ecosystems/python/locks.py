@@ -22,11 +22,11 @@ LIST_HASH = r"^[^#\n]*--hash[= ]"
 
 CONDA_FILE = re.compile(r"/([\w.+-]+)-([^-/]+)-[^-/]+\.(?:conda|tar\.bz2)\b")
 # Nine tenths of a large lock are lines that describe one archive each, which we do not need.
-_ARCHIVE_LINE = re.compile(r'^ {1,4}\{ ?(?:url|file) = "[^"\n]*+", [^\n]*\},$', re.MULTILINE)
+_ARCHIVE_LINE = re.compile(r'\n(?: {1,4}|sdist = )\{ ?(?:url|file) = "[^"\n]*+", [^\n]*\},?(?=\n)')
 
 
 def _toml(source: Source) -> Contents:
-    root = parse_toml(Source(source.path, _ARCHIVE_LINE.sub("", source.text)))
+    root = parse_toml(Source(source.path, _ARCHIVE_LINE.sub("\n", source.text)))
     if not any(key in root for key in ("version", "metadata", "lock-version", "package")):
         raise MalformedError("it has neither a format version nor any package")
     entries = (root["package"] or root["packages"]).each()
@@ -97,7 +97,7 @@ LOCK_NAMES = (*SHARED_LOCK_NAMES, "poetry.lock", "Pipfile.lock", "pylock.toml", 
 
 
 def is_lock(name: str) -> bool:
-    return _NAME.fullmatch(name) is not None
+    return "lock" in name and _NAME.fullmatch(name) is not None
 
 
 def _format_of(path: str) -> tuple[LockFormat, tuple[Kind, ...]] | None:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache
 
 from auditor.ecosystems.python.requirement import normalise
 from auditor.model.tables import table_rows, table_words
+from auditor.model.values import frozen
 
 _PACKAGE = __package__ or ""
 # Builds of one library that install the same modules.
@@ -38,7 +38,7 @@ _SHARED = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Provider:
     name: str
     """The import name that stands for the distribution."""

@@ -8,6 +8,7 @@ from functools import partial
 from auditor.ecosystems.python.requirement import normalise
 from auditor.model.commands import Layout, Script
 from auditor.model.spans import Source, Span
+from auditor.model.values import frozen
 from auditor.syntax.json import parse_json
 from auditor.syntax.nodes import Node
 
@@ -17,7 +18,7 @@ _OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun|debug|px\b)")
 _INSTALL = re.compile(r"\b(?:pip3?|conda|mamba)\s[^\n]{0,200}?\b(?:install|add)\b((?:[^\n\\]|\\\n)*)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Code:
     """A stretch of Python: a whole file, or one cell."""
 

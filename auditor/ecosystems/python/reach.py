@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from auditor.ecosystems.python import names
 from auditor.ecosystems.python.declaration import Declaration, Kind
@@ -12,10 +12,11 @@ from auditor.ecosystems.python.toml_manifests import extras_in
 from auditor.model import paths
 from auditor.model.packages import Lock, Role
 from auditor.model.scope import Scope
+from auditor.model.values import frozen
 from auditor.repository.files import Repository
 
 
-@dataclass(frozen=True)
+@frozen
 class Reach:
     target: Declaration | None
     """Where a new dependency belongs. None if the code has no manifest."""

@@ -1,6 +1,7 @@
 """One requirement, as PEP 508, pip, Poetry, Pipenv or conda writes it."""
 
 import re
+from functools import lru_cache
 
 from auditor.model.facts import Pin
 from auditor.model.packages import Dependency
@@ -22,6 +23,7 @@ _VCS = re.compile(r"(?:git|hg|svn|bzr)[+:@]")
 _COMMIT_IN_PATH = re.compile(r"/[0-9a-f]{40}\b")
 
 
+@lru_cache(maxsize=4096)
 def normalise(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 

@@ -134,7 +134,8 @@ def _extra_names(project: Node) -> Iterator[str]:
 
 
 def extras_in(text: str) -> Iterator[str]:
-    return (normalise(name.strip()) for extras in re.findall(r"\w\[([\w, .-]+)\]", text) for name in extras.split(","))
+    lists = re.findall(r"\[(?<=\w\[)([\w, .-]+)\]", text)
+    return (normalise(name.strip()) for extras in lists for name in extras.split(","))
 
 
 def _build_and_environment_names(root: Node) -> Iterator[str]:

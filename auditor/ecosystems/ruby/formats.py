@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from auditor.ecosystems.locking import Contents, by_name
 from auditor.model.facts import Pin, Site
@@ -10,6 +9,7 @@ from auditor.model.packages import Dependency
 from auditor.model.resolved import Link, Locked, hashes_of
 from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.spans import Source
+from auditor.model.values import frozen
 from auditor.syntax.errors import MalformedError, refuse_conflict_markers, refuse_long_lines
 from auditor.syntax.ranges import Notation
 from auditor.syntax.revisions import https_form, revision_pin
@@ -34,7 +34,7 @@ _RUBY = re.compile(
 _SECTION = re.compile(r"^(?:GEM|GIT|PATH|PLATFORMS|DEPENDENCIES)$", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Declared:
     dependencies: tuple[Dependency, ...]
     name: str

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from auditor.ecosystems.contract import Interpreter
 from auditor.ecosystems.surroundings import Surroundings, named_install
@@ -10,10 +9,11 @@ from auditor.ecosystems.system.runtimes import SELECTORS, selected_runtimes
 from auditor.model.commands import Command
 from auditor.model.facts import Fact, Pin
 from auditor.model.installs import Package
+from auditor.model.values import frozen
 from auditor.syntax.arguments import split_arguments
 
 
-@dataclass(frozen=True)
+@frozen
 class _Installer:
     verbs: tuple[str, ...]
     values: str

@@ -87,7 +87,7 @@ def _run(command: Command, start: int) -> Iterator[Fact]:
     if arguments.operands[0].startswith("$") and any(word.startswith("-") for word in arguments.operands[1:2]):
         yield NotChecked(command.site.span, "The image of this command depends on a variable with no known value.")
     else:
-        span = command.spans[arguments.indexes[0]]
+        span = command.written[arguments.indexes[0]].span()
         # A finding's line is the command's. The reference itself may stand on a later one.
         site = replace(command.site, span=span) if span.line == command.site.span.line else command.site
         yield from image_use(Value(arguments.operands[0]), site, Purpose.RUN)

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import islice, product
 
 from auditor.model.commands import CHECKOUT
 from auditor.model.spans import Excerpt, Value
+from auditor.model.values import frozen
 from auditor.platforms.github.evaluation import evaluate, is_false
 from auditor.syntax.nodes import Node
 
@@ -18,7 +19,7 @@ _LOSES_A_ZERO = re.compile(r"\d+\.\d*0")
 _MAX_COMBINATIONS = 256
 
 
-@dataclass(frozen=True)
+@frozen
 class Context:
     values: Mapping[str, Value] = field(default_factory=lambda: {"github.workspace": Value(CHECKOUT)})
     """By dotted name, in lower case."""

@@ -3,12 +3,12 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
 from auditor.model import paths
 from auditor.model.commands import CHECKOUT, Dialect, Layout, Script
 from auditor.model.facts import Fact, Site
 from auditor.model.references import ImageBuild
+from auditor.model.values import frozen
 from auditor.platforms.docker.commands import PUSHING_OUTPUT, build_facts
 from auditor.platforms.github.expressions import Context
 from auditor.platforms.github.known_actions import read_known_action
@@ -26,7 +26,7 @@ _OTHER_PUBLISHERS = re.compile(
 _SHELL = re.compile(r"(?:\S*/)?(?:(?P<posix>bash|sh|zsh|msys2|wsl-bash)|(?P<powershell>pwsh|powershell|cmd))\b")
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     name: str
     steps: list[Node]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from auditor.model.commands import CHECKOUT, Command, Dialect, Script
 from auditor.model.facts import Site
-from auditor.model.spans import Excerpt, Value
+from auditor.model.spans import Excerpt, Span, Value
 from auditor.syntax.arguments import split_arguments
 from auditor.syntax.errors import LONGEST_LINE
 from auditor.syntax.shell import powershell
@@ -209,13 +209,13 @@ class Shell:
         words, assigned = unwrap(words)
         if not words or not start:
             return None
-        argv, spans = tuple(word.text for word in words), tuple(word.written.span() for word in words)
-        script = self.run.script
-        span = replace(start, end_line=spans[-1].end_line, end_column=spans[-1].end_column)
+        argv, written = tuple(word.text for word in words), tuple(word.written for word in words)
+        script, end = self.run.script, written[-1].span()
+        span = Span(*start.start, end.end_line, end.end_column)
         site = Site(span, script.unit, script.text.source.path)
         environment = self.variables | assigned
         command = Command(
-            argv, spans, site, self.directory, environment, script, streams.piped_from, streams.output, inner
+            argv, written, site, self.directory, environment, script, streams.piped_from, streams.output, inner
         )
         if argv[0] in self.functions:
             self._call(argv[0], argv[1:])
