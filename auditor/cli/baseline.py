@@ -7,6 +7,7 @@ from pathlib import Path
 from auditor import gate
 from auditor.cli.options import add_repository_arguments, request_of
 from auditor.cli.output import PASSED, deliver, tell
+from auditor.gate.baselines import pruned, read_baseline
 from auditor.model.errors import UsageError
 from auditor.model.prose import code, count
 from auditor.policy import baseline
@@ -29,8 +30,12 @@ def run(options: argparse.Namespace) -> int:
     if own.is_symlink() and file == own:
         raise UsageError(f"{code(str(own))} is a link. Name the file itself with `-o`.")
     # A file that is no baseline of ours is refused, and so is not lost.
-    before = gate.read_baseline(read_path(file)) if options.prune or file.is_file() else []
-    entries = gate.pruned(result, before) if options.prune else baseline.entries_of(result.report.findings)
+    before = read_baseline(read_path(file)) if options.prune or file.is_file() else []
+    entries = (
+        pruned(result.report, result.repository, before)
+        if options.prune
+        else baseline.entries_of(result.report.findings)
+    )
     deliver(baseline.as_text(entries), file)
     grown = len(baseline.added(entries, before, result.repository.exists))
     tell(

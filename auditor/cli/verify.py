@@ -25,6 +25,7 @@ from auditor.repository.files import Repository
 from auditor.repository.state import modified_files
 from auditor.resolution import workspaces
 from auditor.verify import record as records
+from auditor.verify.attestation import statement
 from auditor.verify.plan import plan_of
 from auditor.verify.replay import Replay
 from auditor.verify.sandbox import obstacle
@@ -78,7 +79,7 @@ def run(options: argparse.Namespace) -> int:
     if options.record:
         deliver(dumped(record), options.record)
     if options.attestation and result.is_verified:
-        deliver(dumped(records.statement(record)), options.attestation)
+        deliver(dumped(statement(record)), options.attestation)
     causes = dict.fromkeys(
         [*(each.cause for each in result.problems), *(each.kind.value for each in result.differences)]
     )

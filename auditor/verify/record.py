@@ -1,4 +1,4 @@
-"""What a replay leaves behind: its record, and an in-toto statement."""
+"""The record that a replay leaves behind, and how it differs from an earlier one."""
 
 import hashlib
 from collections import Counter
@@ -167,41 +167,3 @@ def _boundary(result: Replayed, replay: Replay) -> Iterator[str]:
         for _, text in refusals(phase, each)
     )
     yield from dict.fromkeys(harmless)
-
-
-def statement(record: Record) -> dict[str, Any]:
-    """With no output file, the subject is the fingerprint."""
-
-    def described(name: str, value: str) -> dict[str, Any]:
-        return {"name": name.removeprefix("file "), "digest": {"sha256": value.split()[0].removeprefix("sha256:")}}
-
-    def files(table: dict[str, str]) -> list[dict[str, Any]]:
-        return [
-            described(name, value)
-            for name, value in table.items()
-            if name.startswith("file ") and value.startswith("sha256:")
-        ]
-
-    definition = {
-        "buildType": "urn:repro-audit:verify:1",
-        "externalParameters": record["plan"],
-        "internalParameters": {
-            "inputs": record["inputs"],
-            "host": record["layers"]["host"],
-            "sandboxed": record["sandboxed"],
-        },
-        "resolvedDependencies": [
-            {"name": "source", "digest": {"gitCommit": record["commit"]}},
-            *files(record["layers"]["language"]),
-        ],
-    }
-    builder = {
-        "id": "urn:repro-audit:" + ("bubblewrap" if record["sandboxed"] else "unconfined"),
-        "version": {"repro-audit": __version__},
-    }
-    return {
-        "_type": "https://in-toto.io/Statement/v1",
-        "subject": files(record["runs"][0]["results"]) or [described("replay-fingerprint", record["fingerprint"])],
-        "predicateType": "https://slsa.dev/provenance/v1",
-        "predicate": {"buildDefinition": definition, "runDetails": {"builder": builder}},
-    }

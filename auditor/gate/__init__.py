@@ -1,6 +1,5 @@
 """An audit as a user asks for it: with the configuration, and against a baseline, a ref or the last commit."""
 
-import hashlib
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -9,18 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from auditor import pipeline
-from auditor.checks.components import declaring_files, list_components
-from auditor.model import paths
+from auditor.gate.baselines import read_baseline, readable_baseline
+from auditor.gate.describing import described
 from auditor.model.errors import UsageError
-from auditor.model.evidence import Provenance
-from auditor.model.facts import Fact, NotChecked, Unreadable
-from auditor.model.findings import Comparison, Finding, Report, Status
+from auditor.model.facts import Fact, Unreadable
+from auditor.model.findings import Comparison, Finding, Report
 from auditor.model.inventory import Inventory
-from auditor.model.machines import MachineTable
-from auditor.model.needs import SetupRoute
 from auditor.model.prose import code
-from auditor.model.settings import Settings
-from auditor.model.spans import Source, Span
+from auditor.model.spans import Source
 from auditor.model.tiers import Tier
 from auditor.model.values import frozen
 from auditor.policy import baseline
@@ -28,12 +23,10 @@ from auditor.policy.baseline import Entry
 from auditor.policy.rules import rule_ids
 from auditor.repository import changes
 from auditor.repository.configuration import find_configuration, settings_of
-from auditor.repository.documents import name_within, parsed, read_own, read_path
+from auditor.repository.documents import name_within, read_own, read_path
 from auditor.repository.files import EVERYTHING, Focus, Repository
 from auditor.repository.forking import meanwhile
 from auditor.repository.stores import Disk, Store, Tree
-from auditor.syntax.json import parse_json
-from auditor.syntax.validation import load_schema, refuse_other_version, validate
 
 Gather = Callable[[Repository, Inventory], Sequence[Fact]]
 """Brings evidence from outside the repository, once it is known what to ask about."""
@@ -138,7 +131,7 @@ class _Auditor:
             report, findings=tuple(findings), comparison=comparison, fail_on=None if gate == "never" else Tier(gate)
         )
         if not request.only_blocking:
-            report = _described(report, repository, inventory, request.with_history)
+            report = described(report, repository, inventory, request.with_history)
         return Audit(report, repository, inventory, evidence)
 
     def open(self, store: Store, focus: Focus) -> Repository:
@@ -165,7 +158,7 @@ class _Auditor:
         before = (
             bases if bases is not None else [changes.base_tree(request.root, "HEAD")] if source and has_head else []
         )
-        listed_before = baseline.union(_readable_baseline(tree, source.path) for tree in before) if source else []
+        listed_before = baseline.union(readable_baseline(tree, source.path) for tree in before) if source else []
         growth = baseline.added(listed, listed_before, exists) if before or bases is not None else []
         # Against a commit, an old entry excuses nothing: the finding may have been fixed and have come back.
         known = (
@@ -197,70 +190,3 @@ def judged(inventory: Inventory, rules_off: Collection[str], today: date) -> Rep
         rules_off=tuple(sorted(rules_off)),
         idle_waivers=tuple(idle),
     )
-
-
-def _described(report: Report, repository: Repository, inventory: Inventory, with_history: bool) -> Report:
-    """With all that a whole report shows beside its findings."""
-    components = list_components(inventory)
-    nothing = (NotChecked(Span("."), "No file here declares a dependency, an image or a CI step."),)
-    digest = hashlib.sha256()
-    for path in sorted({*declaring_files(inventory), repository.settings.path, baseline.FILE_NAME}):
-        if text := repository.text(path):
-            digest.update(f"{path}\0{len(text)}\0{text}".encode(errors="backslashreplace"))
-    return replace(
-        report,
-        components=components,
-        not_checked=report.not_checked or (() if components or report.findings else nothing),
-        setup=tuple(inventory.all(SetupRoute)),
-        history=tuple(pipeline.histories(repository, inventory)) if with_history else None,
-        provenance=tuple(inventory.all(Provenance)),
-        machines=next(iter(inventory.all(MachineTable)), None),
-        input_digest="sha256:" + digest.hexdigest(),
-        prefix=repository.listing.prefix,
-        templates=_templates(repository, repository.settings),
-        read=repository.text,
-    )
-
-
-def _templates(repository: Repository, settings: Settings) -> dict[str, str]:
-    folder = paths.join(settings.templates)
-    if settings.templates and not repository.is_folder(folder):
-        raise UsageError(
-            f"{code(settings.path)}: the repository has no folder {code(settings.templates)} of templates."
-        )
-    names = [name for name in repository.children(folder) if name.endswith(".j2")] if settings.templates else []
-    return {name: source.text for name in names if (source := read_own(repository.store, paths.join(folder, name)))}
-
-
-def read_baseline(source: Source) -> list[Entry]:
-    root = parsed(source, parse_json)
-    refuse_other_version(root["schema_version"], baseline.VERSION, "a baseline")
-    validate(root, load_schema("auditor.repository", "baseline.schema.json"))
-    rows = root["findings"].value
-    return [
-        Entry(each["path"], each["rule"], each["subject"], each["unit"], each["component"], Tier(each["tier"]))
-        for each in rows
-    ]
-
-
-def _readable_baseline(tree: Tree, path: str) -> list[Entry]:
-    """A commit may be the one that repairs the file."""
-    try:
-        source = read_own(tree, path)
-        return read_baseline(source) if source else []
-    except UsageError:
-        return []
-
-
-def pruned(result: Audit, listed: list[Entry]) -> list[Entry]:
-    """The entries that still stand, as they are now. One that could not be looked at is kept."""
-    findings = [
-        replace(each, status=Status.OPEN) for each in result.report.findings if each.status is not Status.EXCEPTED
-    ]
-    marked, unmatched = baseline.mark_known(findings, listed, result.repository.exists)
-    is_unseen = {
-        *result.report.rules_off,
-        *(path for path, each in result.repository.problems.items() if isinstance(each, Unreadable)),
-    }
-    kept = [each for each in unmatched if each.rule in is_unseen or each.path in is_unseen]
-    return [*kept, *(baseline.entry_of(each) for each in marked if each.status is Status.KNOWN)]
