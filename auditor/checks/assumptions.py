@@ -145,7 +145,9 @@ def unpinned_model(inventory: Inventory) -> Results:
     )
     for first, *others in grouped((each for each in needs if each.pin.floats), lambda each: each.name).values():
         advice = Advice("Give the commit of the version that you use.", result='revision="<commit>"')
-        if "." in first.by:
+        if "hub." in first.by:
+            advice = Advice("Name the commit after the repository.", result=f"{first.name}:<commit>")
+        elif "." in first.by:
             advice = Advice("This tool has no versions. Keep a copy of the data, and check it against a checksum.")
         yield _observed(first, others, f"{code(first.name)} is loaded by name, so its publisher can change it.", advice)
 

@@ -66,7 +66,8 @@ def missing_sbom(inventory: Inventory) -> Results:
         text = "Generate an SBOM in the job that publishes, and attach it to the release."
         step = "repro-audit sbom -o sbom.cdx.json"
         if "image" in release.what:
-            text, step = f"{text} Give `docker buildx build` the option `--sbom=true`, or its action `sbom: true`.", ""
+            text += " With Docker, give `buildx build` the option `--sbom=true`, or its action `sbom: true` (from v4)."
+            step = ""
         yield _once(
             release.site,
             "sbom",

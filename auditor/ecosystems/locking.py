@@ -64,7 +64,7 @@ def read_lock(repository: Repository, path: str, form: LockFormat) -> Lock:
 
 
 def hash_advice(directory: str, command: str) -> Advice:
-    text = "Write the lock again with hashes, from a registry that serves them."
+    text = "Write the lock again with hashes, from a registry that serves them. Keep the options that made it."
     return Advice(text, in_directory(directory, command) if command else "")
 
 

@@ -86,7 +86,7 @@ def project_install(
         text = "Install from the lock, so that the command fails if the lock is out of date. Keep any variables in it."
         if lock.tool != tool:
             use, strict = LockUse.IGNORES, ""
-            text = f"Install with {lock.tool}, whose lock the project keeps."
+            text = f"Install from {code(lock.path)} with {lock.tool}, and let no later command resolve again."
         elif not _is_there(command, lock):
             use, text = (
                 LockUse.IGNORES if use is LockUse.MAY_REWRITE else use,

@@ -29,6 +29,7 @@ _UNPACKERS = frozenset("tar bsdtar unzip gunzip unxz bunzip xz gzip zstd 7z expa
 _INSTALLERS = frozenset("dpkg rpm apt apt-get apk dnf yum gdebi pip gem msiexec installer start-process".split())
 _HASHERS = re.compile(r"(?:sha\d+|b2)sum|shasum|openssl|get-filehash")
 _VERIFIERS = ("gpgv", "minisign", "signify", "slsa-verifier")
+_ADDRESS = re.compile(r"\w+://|[\w-]+\.[\w.-]+/|[\w-]+\.[\w-]+\.(?:com|org|net|io|dev|sh|rs)$")
 _LOCAL = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b|file:")
 _AT_COMMIT = re.compile(r"/[0-9a-f]{40}(?:/|\.tar\.gz|\.zip)")
 _PIPED = Advice(
@@ -74,11 +75,11 @@ def _fetches(command: Command) -> Iterator[_Fetch]:
         keeps_name, folder = not outputs, arguments.last("-P", "--directory-prefix")
     elif program in _POWERSHELL_FETCH:
         after = {before.lower(): word for before, word in zip(command.argv, command.argv[1:], strict=False)}
-        urls = [after.get("-uri") or next((word for word in command.argv if "://" in word), "")]
+        urls = [after.get("-uri") or next(filter(_ADDRESS.match, command.argv), "")]
         outputs, keeps_name, folder = [after["-outfile"]] if "-outfile" in after else [], False, ""
     else:
         return
-    for index, url in enumerate(each for each in urls if re.match(r"\w+://|\$|[\w-]+\.[\w.-]+/", each)):
+    for index, url in enumerate(each for each in urls if each.startswith("$") or _ADDRESS.match(each)):
         name = (
             outputs[index] if index < len(outputs) else posixpath.basename(url.partition("?")[0]) if keeps_name else ""
         )

@@ -31,7 +31,7 @@ _KINDS = {
     ),
 }
 _NAME = re.compile("|".join(f"({pattern})" for pattern in _KINDS.values()))
-_PIPELINE_FOLDERS = (".buildkite/", ".woodpecker/", ".azure-pipelines/", ".semaphore/")
+_PIPELINE_FOLDERS = (".buildkite/", ".woodpecker/", ".azure-pipelines/", ".semaphore/", ".builds/")
 
 
 def is_unread_manifest(name: str) -> bool:

@@ -16,8 +16,8 @@ _TEMPLATE = re.compile(
     r".*\{[{%].*|[._]*templates?_*|templates?[-_].+|.+[-_]templates?|skeletons?|boilerplates?|scaffolds?"
 )
 _EXAMPLE = re.compile(
-    r"(?:.*[-_.])?_*(?:examples?|samples)|(?:examples?|samples?)[-_].*|sample|demos?|docs?|documentation|tutorials?"
-    r"|bench|benches|benchmarks?|benchmarking|contrib|cookbooks?|showcase"
+    r"(?:.*[-_.])?_*(?:examples?|samples|demos?|benchmarks?|tutorials?)|(?:examples?|samples?|demos?)[-_].*|sample"
+    r"|docs?|documentation|bench|benches|benchmarking|contrib|cookbooks?|showcase"
 )
 _TESTS = re.compile(
     r"_*tests?_*|testing|specs?|e2e|cypress|playwright|.+[-_.]tests?|tests?[-_].+|e2e[-_].+|.+[-_]e2e|__mocks__"
@@ -136,13 +136,20 @@ class Naming:
         # GitHub runs workflows from the root alone.
         if _EXAMPLE.fullmatch(name) or (name == ".github" and "/" in directory):
             return Scope.EXAMPLE
-        if name == "notebooks" and self._has_manifest(paths.parent(directory)):
+        if self._is_aside(directory):
             return Scope.EXAMPLE
         if ("/" + directory).endswith("/usr/local"):
             return None
         if _CI.fullmatch(name):
             return Scope.CI
         return Scope.DEVELOPMENT if _TESTS.fullmatch(name) or _DEVELOPMENT.fullmatch(name) else None
+
+    def _is_aside(self, directory: str) -> bool:
+        """Notebooks and experiments are the project itself, unless there is another one beside them."""
+        parent, name = paths.parent(directory), paths.basename(directory).lower()
+        if name == "experiments":
+            return any(each in self._children(parent) for each in ("pyproject.toml", "setup.py"))
+        return name == "notebooks" and self._has_manifest(parent)
 
     def _is_application_code(self, directory: str) -> bool:
         """Python code whose subject happens to be documents, tutorials or contributions."""

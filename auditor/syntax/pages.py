@@ -12,6 +12,7 @@ _SHELLS = frozenset(
 _FENCE = re.compile(r"[ \t>]*(`{3,}|~{3,})[ \t{.]*([\w-]*)")
 _DIRECTIVE = re.compile(r"\s*\.\. (?:code-block|code|sourcecode|prompt)::\s*([\w-]*)")
 _UNDERLINE = re.compile(r"([=~^*+-])\1{2,}\s*")
+_LONGEST_HEADINGS = 1000
 _PROMPT = re.compile(r"[ \t]*(?:\([\w.-]+\) )?[$%>] +")
 
 
@@ -21,8 +22,30 @@ class Block(NamedTuple):
     text: Excerpt
 
 
+class _Part(NamedTuple):
+    """A block of code, or one other line."""
+
+    headings: str
+    language: str | None
+    start: int
+    end: int
+
+
 def shell_blocks(source: Source) -> Iterator[Block]:
-    lines, index = source.text.split("\n"), 0
+    lines = source.text.split("\n")
+    for headings, language, start, end in _parts(source, lines):
+        if language is not None and language.lower() in _SHELLS and (text := _commands(source, lines, start, end)):
+            yield Block(headings, text)
+
+
+def headings_over(source: Source, pattern: re.Pattern[str]) -> Iterator[str]:
+    """For each part of the page that has the pattern, the headings that it stands under."""
+    lines = source.text.split("\n")
+    return (part.headings for part in _parts(source, lines) if any(map(pattern.search, lines[part.start : part.end])))
+
+
+def _parts(source: Source, lines: list[str]) -> Iterator[_Part]:
+    index, joined = 0, ""
     headings: dict[int, str] = {}
     is_markdown = not source.path.endswith(".rst")
     while index < len(lines):
@@ -39,8 +62,8 @@ def shell_blocks(source: Source) -> Iterator[Block]:
             language, start, end = "", index, _end_of_indented(lines, index, 3)
         elif heading := _heading(lines, index, is_markdown):
             headings = {level: text for level, text in headings.items() if level < heading[0]} | dict([heading])
-        if language is not None and language.lower() in _SHELLS and (text := _commands(source, lines, start, end)):
-            yield Block(" ".join(headings.values()), text)
+            joined = " ".join(headings.values())[:_LONGEST_HEADINGS]
+        yield _Part(joined, language, index if language is None else start, end)
         index = end + (language is not None and is_markdown and start > index)
 
 

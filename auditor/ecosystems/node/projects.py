@@ -22,7 +22,8 @@ LOCK_COMMANDS = {
     "yarn": ("yarn install", "yarn.lock"),
     "bun": ("bun install --lockfile-only", "bun.lock"),
 }
-_TOOL_FILES = {"pnpm-workspace.yaml": "pnpm", ".yarnrc.yml": "yarn", ".yarnrc": "yarn", "bunfig.toml": "bun"}
+_PNPM_WORKSPACE = "pnpm-workspace.yaml"
+_TOOL_FILES = {_PNPM_WORKSPACE: "pnpm", ".yarnrc.yml": "yarn", ".yarnrc": "yarn", "bunfig.toml": "bun"}
 _LOCK_TURNED_OFF = re.compile(r"^\s*(?:package-lock|lockfile)\s*=\s*false", re.MULTILINE)
 
 
@@ -126,6 +127,10 @@ class _Reader:
 
     def _remedy(self, tool: str, directory: str, root: Node) -> Remedy:
         command, lock_name = LOCK_COMMANDS.get(tool, LOCK_COMMANDS["npm"])
+        holders = (each for each in paths.upwards(directory) if _PNPM_WORKSPACE in self._repository.children(each))
+        if tool == "pnpm" and next(holders, directory) != directory:
+            # Or else pnpm locks the workspace above, although this folder is no member of it.
+            command += " --ignore-workspace"
         if _LOCK_TURNED_OFF.search(self._repository.text(paths.join(directory, ".npmrc"))):
             command = f"npm config delete package-lock lockfile --location=project && {command}"
         return Remedy(command, lock_name, directory, manifests.is_library(root))

@@ -7,7 +7,7 @@ from functools import cached_property
 from auditor.ecosystems import assumed
 from auditor.ecosystems.python.guards import Guards
 from auditor.ecosystems.python.notebooks import Code
-from auditor.model.facts import Fact, Site
+from auditor.model.facts import Fact, Pin, Site
 from auditor.model.needs import Need, Provision, Resource
 from auditor.repository.files import Repository
 
@@ -61,6 +61,9 @@ _LOADERS = {
     "HuggingFaceEmbeddings": "",
     "pipeline": "from transformers import",
 }
+_TORCH_HUB = re.compile(
+    r"""torch\.hub\.load\(\s*["'](\w[\w-]*/[\w.-]+)(?::([\w./-]+))?["'](?![^)]{0,500}["']local["'])"""
+)
 _CALLS = {name: re.compile(name + r"\(") for name in _LOADERS}
 _NAME_ARGUMENT = re.compile(
     r"\b(?:model|model_name|model_name_or_path|pretrained_model_name_or_path|repo_id|path)\s*=\s*([^,]*)"
@@ -86,6 +89,10 @@ class Assumptions:
             yield from self._programs()
         if any(word in text for word in _GPU_WORDS):
             yield from self._accelerators()
+        for match in self._in_code(_TORCH_HUB) if "hub.load" in text else ():
+            pin = Pin.COMMIT if re.fullmatch("[0-9a-f]{40}", match[2] or "") else Pin.TAG if match[2] else Pin.NONE
+            span = self._piece.locate(match.start())
+            yield Need(Resource.MODEL, match[1], span, by="torch.hub.load", pin=pin, revision=match[2] or "")
         for call, proof in _LOADERS.items():
             if call in text and proof in text:
                 yield from self._models(call)

@@ -164,7 +164,9 @@ class _Grouping:
             declaration.has_unlisted,
             doubt=self._doubt(declaration),
         )
-        has_project_table = declaration.kind is Kind.PYPROJECT and "[project" in self._repository.text(declaration.path)
+        has_project_table = declaration.kind is Kind.PYPROJECT and self._repository.contains(
+            declaration.path, r"\[(?:project|dependency-groups)"
+        )
         shared = SHARED_LOCK_NAMES if declaration.kind is Kind.PYPROJECT else ()
         return advised(self._repository, manifest, lock_remedy(declaration, root, has_project_table), shared)
 

@@ -46,7 +46,7 @@ def bundle(around: Surroundings, command: Command) -> Iterator[Fact]:
         project
         and arguments.operands[:1] in ((), ("install",))
         and not is_other_gemfile
-        and not arguments.has("--version")
+        and not arguments.has("--version", "-v", "--help", "-h")
     ):
         settings = paths.join(project.directory, ".bundle/config")
         is_strict = (

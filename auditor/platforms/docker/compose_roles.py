@@ -9,6 +9,7 @@ from auditor.platforms.docker.compose_file import DEFAULT_NAMES, ComposeFile, do
 from auditor.platforms.shared import stated_role
 from auditor.repository.files import Repository
 from auditor.syntax.nodes import Node
+from auditor.syntax.pages import headings_over
 
 _COPIES_THE_SOURCE = r"^(?i:COPY|ADD) +(?:--(?!from)\S+ +)*\./? "
 _BACKING = re.compile(
@@ -16,6 +17,8 @@ _BACKING = re.compile(
     r"|kafka|redpanda|zookeeper|nats|elasticsearch|opensearch|meilisearch|solr|minio|localstack|azurite|dynamodb|cassandra|clickhouse"
     r"|neo4j|influxdb|mail(?:hog|pit|catcher|dev)|adminer|pgadmin|phpmyadmin|jaeger|zipkin|selenium|wiremock"
 )
+_FOR_DEVELOPERS = re.compile(r"develop|contribut|hacking|\bdev\b|\btest(?:s|ing)?\b|agents\.md|claude\.md|copilot")
+_ABOUT_THE_PAST = re.compile(r"change|release|history|news", re.IGNORECASE)
 _MODE = re.compile(r"""\b(?:RAILS|RACK|NODE|APP|FLASK|MIX|DJANGO|ASPNETCORE)_ENV(?:IRONMENT)?["']? ?[:=] ?["']?(\w+)""")
 
 
@@ -37,9 +40,26 @@ def _sign_of_development(repository: Repository, file: ComposeFile) -> str:
         return "it runs the code from the checkout, and not from an image"
     if _only_backs_the_code(repository, file):
         return "it starts the services that the code beside it needs, and not that code"
+    if _is_taught_to_developers(repository, file.path):
+        return "the project's pages mention it only for development or tests"
     lines = (line for line in file.root.document.source.text.split("\n") if not line.lstrip().startswith("#"))
     modes = {mode.lower() for line in lines for mode in _MODE.findall(line)}
     return "it sets a development or test mode" * bool(modes and modes <= {"development", "dev", "test", "testing"})
+
+
+def _is_taught_to_developers(repository: Repository, path: str) -> bool:
+    name = paths.basename(path)
+    mention = re.compile(rf"(?<![\w.-]){re.escape(name)}")
+    if path in DEFAULT_NAMES:
+        mention = re.compile(rf"(?i:docker[ -]compose)(?![-.]\w| +-f)|{mention.pattern}")
+    contexts = [
+        f"{page.lower()} {headings}"
+        for page in repository.matching(lambda each: each.lower().endswith((".md", ".mdx", ".rst")))
+        if not _ABOUT_THE_PAST.search(page) and repository.placement(page).scope.has_projects
+        if (source := repository.peek(page, lambda source: source)) and "ompose" in source.text
+        for headings in headings_over(source, mention)
+    ]
+    return bool(contexts) and all(map(_FOR_DEVELOPERS.search, contexts))
 
 
 def _only_backs_the_code(repository: Repository, file: ComposeFile) -> bool:
@@ -53,7 +73,9 @@ def _only_backs_the_code(repository: Repository, file: ComposeFile) -> bool:
     serves_the_host = any(each["ports"] for each in services) and not any(
         "always" in each["restart"].text for each in services
     )
-    return is_beside_code and serves_the_host and not has_application and 2 * len(others) < len(services)
+    keeps_nothing = not any(key in each for each in services for key in ("restart", "volumes", "deploy"))
+    is_backing = keeps_nothing or 2 * len(others) < len(services)
+    return is_beside_code and serves_the_host and not has_application and is_backing
 
 
 def may_be_shipped(repository: Repository, dockerfile: str) -> bool:
@@ -65,7 +87,7 @@ def may_be_shipped(repository: Repository, dockerfile: str) -> bool:
 
 
 def _runs_the_checkout(repository: Repository, file: ComposeFile, service: Node) -> bool:
-    """It builds an image, and then mounts a whole project over it, for writing."""
+    """It mounts a whole project, for writing, over an image that it builds or to work in it."""
     mounts = [
         each.text.split(":") if each.text else [each["source"].text, "", "ro" * each["read_only"].is_true]
         for each in service["volumes"].each()
@@ -73,7 +95,7 @@ def _runs_the_checkout(repository: Repository, file: ComposeFile, service: Node)
     writable = (each[0] for each in mounts if each[0].startswith(".") and "ro" not in each[2:])
     folders = (paths.join(paths.parent(file.path), source) for source in writable)
     is_whole = any(repository.is_manifest(name) for folder in folders for name in repository.children(folder))
-    return is_whole and bool(service["build"]) and not service["profiles"]
+    return is_whole and bool(service["build"] or service["working_dir"]) and not service["profiles"]
 
 
 def _builds_only_for_developers(repository: Repository, file: ComposeFile) -> bool:

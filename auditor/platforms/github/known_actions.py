@@ -18,6 +18,7 @@ from auditor.syntax.variables import is_known
 _VERSION_INPUTS = {f"{runtime}-version": runtime for runtime in RUNTIMES} | {"toolchain": "rust"}
 _PUBLISHERS = re.compile(r"gh-action-pypi-publish|npm-publish|release-gem|publish-crates|release-plz|poetry-publish")
 _ATTEST_BY_DEFAULT = ("pypa/gh-action-pypi-publish", "rubygems/release-gem")
+_ONLY_INSTALLS = re.compile(r"/(?:download|setup|install)-|-installer$")
 _HASHED = re.compile(r"hashFiles\(((?:[^()]|\([^()]*\))*)\)")
 _PER_COMMIT = re.compile(r"github[._](?:sha|run_id|run_number)|head\.sha")
 _COMPUTED = re.compile(r"\$\{\{\s*(?:steps|needs|inputs|env)\.")
@@ -36,7 +37,8 @@ def read_known_action(repository: Repository, step: Node, contexts: list[Context
         yield _cache(inputs, contexts[0], job)
     given = " ".join(f"{name}={node.text[:200]}" for name, node in inputs.items() if node.text not in ("", "false"))
     is_tool = re.search("trivy|build-push|bake|publish|semgrep", action)
-    yield from practices_named(f"{action} {given}" if is_tool else action, site)
+    if not _ONLY_INSTALLS.search(action):
+        yield from practices_named(f"{action} {given}" if is_tool else action, site)
     if (_PUBLISHERS.search(action) and inputs["command"].text != "release-pr") or (
         action == "changesets/action" and inputs["publish"]
     ):
