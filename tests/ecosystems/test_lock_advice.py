@@ -10,11 +10,14 @@ PACKAGE = '{"dependencies": {"left-pad": "^1"}}'
     [
         (
             {"pnpm-workspace.yaml": "packages: [apps/*]", "package.json": "{}", "site/package.json": PACKAGE},
-            "cd site && pnpm install --lockfile-only --ignore-workspace &&",
+            "(cd site && pnpm install --lockfile-only --ignore-workspace)",
         ),
         ({"pnpm-workspace.yaml": "packages: []", "package.json": PACKAGE}, "pnpm install --lockfile-only &&"),
         ({"pyproject.toml": '[dependency-groups]\nmain = ["six"]'}, "uv lock &&"),
-        ({"setup.py": 'setup(name="a", extras_require={"all": ["six"]})'}, "--all-extras setup.py"),
+        (
+            {"setup.py": 'from setuptools import setup\nsetup(name="a", extras_require={"all": ["six"]})'},
+            "--all-extras setup.py",
+        ),
     ],
 )
 def test_the_lock_command_fits_how_the_project_is_laid_out(tmp_path, files, command):

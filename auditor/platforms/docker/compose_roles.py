@@ -51,7 +51,8 @@ def _is_taught_to_developers(repository: Repository, path: str) -> bool:
     name = paths.basename(path)
     mention = re.compile(rf"(?<![\w.-]){re.escape(name)}")
     if path in DEFAULT_NAMES:
-        mention = re.compile(rf"(?i:docker[ -]compose)(?![-.]\w| +-f)|{mention.pattern}")
+        # To start one service says nothing about the others.
+        mention = re.compile(rf"(?i:docker[ -]compose)(?![-.]\w| +-f| +up(?: -\S+){{0,9}} \w)|{mention.pattern}")
     contexts = [
         f"{page.lower()} {headings}"
         for page in repository.matching(lambda each: each.lower().endswith((".md", ".mdx", ".rst")))
