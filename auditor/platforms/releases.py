@@ -51,7 +51,7 @@ def _interpret(repository: Repository, command: Command) -> Iterator[Fact]:
     yield from practices_named(text, command.site)
     if _PUBLISHES.match(text) and not _REHEARSAL.search(text):
         yield Practice(Duty.PUBLISHES, command.site, "a package")
-        if command.program in ("npm", "pnpm", "yarn", "npx") and _npm_attests(command):
+        if command.program in ("npm", "pnpm", "yarn", "npx", "lerna", "changeset") and _npm_attests(command):
             yield Practice(Duty.ATTESTS, command.site)
     elif command.program == "goreleaser" and "release" in command.argv and not _REHEARSAL.search(text):
         yield from goreleaser_practices(repository, command.site)

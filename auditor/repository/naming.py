@@ -17,7 +17,7 @@ _TEMPLATE = re.compile(
 )
 _EXAMPLE = re.compile(
     r"(?:.*[-_.])?_*(?:examples?|samples|demos?|benchmarks?|tutorials?)|(?:examples?|samples?|demos?)[-_].*|sample"
-    r"|docs?|documentation|bench|benches|benchmarking|contrib|cookbooks?|showcase"
+    r"|docs?|documentation|bench|benches|benchmarking|profiling|contrib|cookbooks?|showcase"
 )
 _TESTS = re.compile(
     r"_*tests?_*|testing|specs?|e2e|cypress|playwright|.+[-_.]tests?|tests?[-_].+|e2e[-_].+|.+[-_]e2e|__mocks__"
@@ -31,6 +31,7 @@ _CI = re.compile(r"\.github|\.gitlab|\.circleci|\.buildkite|\.jenkins|\.?ci|\.gi
 _SUITE = re.compile(r"(?:e2e|end[-_]to[-_]end|integration|acceptance|smoke|load|perf\w*|system|ui)(?:[-_]tests?)?")
 _TEST_DATA = re.compile(r"data|(?:in|out)puts?|expected|golden|snapshots?|corpus|sources?|files|invalid|broken")
 _MAYBE_VENDORED = frozenset(("deps", "ext", "extern", "external", "externals", "lib", "libs", "subprojects"))
+_SERVED = frozenset(("static", "assets", "public", "resources", "wwwroot"))
 _LICENCES = frozenset(("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING"))
 
 _TEMPLATE_ENDINGS = (".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".template", ".erb", ".ejs", ".hbs", ".mustache")
@@ -157,7 +158,9 @@ class Naming:
         if not _EXAMPLE.fullmatch(name) or re.search("ample|demo", name):
             return False
         is_django_app = {"__init__.py", "migrations"} <= set(self._children(directory))
-        return is_django_app or (name == "contrib" and "__init__.py" in self._children(paths.parent(directory)))
+        return is_django_app or (
+            name in ("contrib", "profiling") and "__init__.py" in self._children(paths.parent(directory))
+        )
 
     def _is_test_input(self, directory: str) -> bool:
         """A project of its own, or a folder of data, inside a folder of tests."""
@@ -169,7 +172,11 @@ class Naming:
 
     def _is_vendored(self, directory: str) -> bool:
         parent = paths.parent(directory)
-        if paths.basename(parent) not in _MAYBE_VENDORED or _LICENCES.isdisjoint(self._children(directory)):
+        if _LICENCES.isdisjoint(self._children(directory)):
+            return False
+        if not _SERVED.isdisjoint(parent.split("/")):
+            return True
+        if paths.basename(parent) not in _MAYBE_VENDORED:
             return False
         if paths.basename(parent) not in ("lib", "libs") or not self._has_manifest(directory):
             return True

@@ -131,4 +131,5 @@ def _remedy(repository: Repository, directory: str, root: str) -> Remedy:
     program = paths.relative(paths.join(root, "gradlew"), directory)
     program = ("./" + program).replace("./../", "../") if repository.has(paths.join(root, "gradlew")) else "gradle"
     first = "Add `dependencyLocking { lockAllConfigurations() }` to each project's build file."
+    first += " A subproject has a lock of its own, which `:NAME:dependencies --write-locks` writes."
     return Remedy(f"{program} dependencies --write-locks", _OWN_LOCK.name, directory, first=first)

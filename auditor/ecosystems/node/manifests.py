@@ -1,7 +1,7 @@
 """What a package.json declares."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 
 from auditor.model.facts import Pin, Site
 from auditor.model.packages import Dependency
@@ -33,15 +33,15 @@ def declared_names(root: Node) -> set[str]:
     return {name for field in _DECLARING_FIELDS for name in root[field].keys()}
 
 
-def dependencies(root: Node, neighbours: Container[str]) -> Iterator[Dependency]:
-    """What an install of the package fetches. Peers are its users' to install."""
+def dependencies(root: Node, neighbours: Container[str], settings: Sequence[Node]) -> Iterator[Dependency]:
+    """What an install of the package fetches. Peers are its users' to install. `settings` may hold catalogues."""
     own_prefixes = tuple(f"{mark}{root['name'].text.lstrip('@')}{joint}" for mark in ("", "@") for joint in "-/")
     for field, group in INSTALLED_FIELDS.items():
         for name, entry in root[field].items():
             # A package of native code lists its own builds, one for each platform.
             is_own_build = group == "optional" and (name.startswith(own_prefixes) or entry.text == root["version"].text)
             if not name.startswith("//"):
-                pin = Pin.LOCAL if name in neighbours or is_own_build else spec_pin(entry.text)
+                pin = Pin.LOCAL if name in neighbours or is_own_build else spec_pin(_meant(name, entry.text, settings))
                 is_from_source = pin is not Pin.LOCAL and bool(_GIT.match(entry.text) or "://" in entry.text)
                 address, _, ref = entry.text.partition("#")
                 git = (https_form(address), ref) if is_from_source and _GIT.match(entry.text) else None
@@ -59,7 +59,19 @@ def dependencies(root: Node, neighbours: Container[str]) -> Iterator[Dependency]
                 )
 
 
+def _meant(name: str, spec: str, settings: Sequence[Node]) -> str:
+    """A workspace may keep its versions in catalogues."""
+    if not spec.startswith("catalog:"):
+        return spec
+    label = spec.removeprefix("catalog:") or "default"
+    catalogues = [each["catalogs"][label] for each in settings]
+    catalogues += [each["catalog"] for each in settings if label == "default"]
+    return next((each[name].text for each in catalogues if each[name].text), spec)
+
+
 def spec_pin(spec: str) -> Pin:
+    if spec.startswith(("catalog:", "patch:")):
+        return Pin.UNKNOWN
     if spec.startswith(("workspace:", "file:", "link:", "portal:", ".", "/")):
         return Pin.LOCAL
     if spec.startswith("npm:"):

@@ -14,6 +14,7 @@ from auditor.model.values import frozen
 from auditor.repository.files import Repository
 from auditor.syntax.json import parse_json
 from auditor.syntax.nodes import Node
+from auditor.syntax.yaml import parse_yaml
 
 LOCK_NAMES = frozenset((BINARY_LOCK, *(each.name for each in FORMATS)))
 LOCK_COMMANDS = {
@@ -72,9 +73,10 @@ class _Reader:
         locks = next(filter(None, map(self._locks, chain)), ()) or self._listing_locks(directory)
         tool = locks[0].tool if locks else self._tool(chain[-1])
         is_in_doubt = not self._unreadable.isdisjoint(paths.upwards(directory))
+        neighbours = self._members[chain[-1]] - {root["name"].text}
         manifest = Manifest(
             Span(paths.join(directory, "package.json")),
-            tuple(manifests.dependencies(root, self._members[chain[-1]] - {root["name"].text})),
+            tuple(manifests.dependencies(root, neighbours, self._settings(chain[-1]))),
             locks,
             doubt="The manifest of a workspace that may hold it could not be read." * is_in_doubt,
         )
@@ -89,6 +91,13 @@ class _Reader:
         }
         visible = tuple(lock for each in dict.fromkeys(lenders) for lock in self._locks(each))
         return Package(project, root, tool, frozenset(declared), visible or locks)
+
+    def _settings(self, directory: str) -> list[Node]:
+        """Where pnpm, Yarn and Bun keep the settings of a workspace."""
+        files = (paths.join(directory, name) for name in (_PNPM_WORKSPACE, ".yarnrc.yml"))
+        found = [self._repository.load(path, parse_yaml) for path in files if self._repository.has(path)]
+        root = self._roots.get(directory)
+        return [each for each in (*found, root, root and root["workspaces"]) if each]
 
     def _locks(self, directory: str) -> tuple[Lock, ...]:
         repository = self._repository

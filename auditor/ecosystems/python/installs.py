@@ -174,6 +174,8 @@ def _uv(around: Surroundings, command: Command) -> Iterator[Fact]:
     elif verb in ("sync", "run", "export", "lock"):
         own = split_arguments(command.argv, _VALUES, start=start, stop_at_operand=verb == "run")
         yield from _uv_project(around, command, verb, replace(own, options=head.options + own.options))
+        if re.fullmatch(r"3\.\d[\d.]*", version := own.last("-p", "--python")):
+            yield selection("python", version, Claim.JOB, command.site)
         if verb == "run" and own.operands[:1] in (("pip",), ("python",)):
             yield from INTERPRETERS[own.operands[0]](around, replace(command, argv=own.operands))
 

@@ -70,10 +70,11 @@ def _only_backs_the_code(repository: Repository, file: ComposeFile) -> bool:
     has_application = any(
         key in each for each in others for key in ("build", "depends_on", "env_file", "extends", "links")
     )
-    is_beside_code = any(map(repository.is_manifest, repository.children(paths.parent(file.path))))
-    serves_the_host = any(each["ports"] for each in services) and not any(
-        "always" in each["restart"].text for each in services
-    )
+    # A file of nothing but databases may lie anywhere in the project.
+    folders = [paths.parent(file.path), *([] if others else [""])]
+    is_beside_code = any(repository.is_manifest(name) for folder in folders for name in repository.children(folder))
+    stays_up = ["always" in each["restart"].text for each in services]
+    serves_the_host = any(each["ports"] for each in services) and not (any(stays_up) if others else all(stays_up))
     keeps_nothing = not any(key in each for each in services for key in ("restart", "volumes", "deploy"))
     is_backing = keeps_nothing or 2 * len(others) < len(services)
     return is_beside_code and serves_the_host and not has_application and is_backing

@@ -37,7 +37,10 @@ def read_known_action(repository: Repository, step: Node, contexts: list[Context
         yield _cache(inputs, contexts[0], job)
     given = " ".join(f"{name}={node.text[:200]}" for name, node in inputs.items() if node.text not in ("", "false"))
     is_tool = re.search("trivy|build-push|bake|publish|semgrep", action)
-    if not _ONLY_INSTALLS.search(action):
+    # Once one of Super-Linter's checks is turned on, all the others are off.
+    chosen = [name for name, value in step["env"].items() if name.startswith("VALIDATE_") and value.is_true]
+    is_narrowed = set(chosen) - {"VALIDATE_ALL_CODEBASE"} and "VALIDATE_GITLEAKS" not in chosen
+    if not (_ONLY_INSTALLS.search(action) or is_narrowed):
         yield from practices_named(f"{action} {given}" if is_tool else action, site)
     if (_PUBLISHERS.search(action) and inputs["command"].text != "release-pr") or (
         action == "changesets/action" and inputs["publish"]

@@ -50,10 +50,13 @@ def read_steps(repository: Repository, job: Job, locked: Collection[str] = ()) -
     inherited = {"CI": "true", "GITHUB_WORKSPACE": CHECKOUT} | ({ID_TOKEN: "set"} if job.has_identity else {})
     for step in job.steps:
         if step["run"].text:
-            yield from _scripts(job, step, layout, inherited)
+            yield from _scripts(job, step, step["run"], layout, inherited)
         elif step["uses"].text:
             yield from read_uses(step["uses"], job.name, locked)
             yield from read_known_action(repository, step, job.contexts_of(step), job.name)
+            # Actions that add a display, a virtual machine or retries take their script as an input.
+            if (script := step["with"]["command" if "retry" in step["uses"].text else "run"]).text:
+                yield from _scripts(job, step, script, layout, inherited)
             if step["with"]["bundler-cache"].text not in ("", "false"):
                 inherited["BUNDLE_DEPLOYMENT"] = "true"
             if "docker" in step["uses"].text.lower() or "push" in step["uses"].text or "kaniko" in step["uses"].text:
@@ -69,8 +72,8 @@ def _layout(job: Job) -> Layout:
     return Layout(tuple((posixpath.normpath(folder), "") for folder in folders)) if checkouts else Layout()
 
 
-def _scripts(job: Job, step: Node, layout: Layout, inherited: dict[str, str]) -> Iterator[Script]:
-    written, seen = step["run"].excerpt, set()
+def _scripts(job: Job, step: Node, script: Node, layout: Layout, inherited: dict[str, str]) -> Iterator[Script]:
+    written, seen = script.excerpt, set()
     for context in job.contexts_of(step):
         dialect = _dialect(job, step, context)
         text = context.excerpt(written)
