@@ -14,7 +14,9 @@ from auditor.model.packages import Project
 from auditor.model.prose import code
 from auditor.model.references import ActionUse, Image, ImageUse, Origin
 
-_OWN_IMAGE = Advice("Name the tag of a release, and move that with each release. No commit can hold its own digest.")
+_OWN_IMAGE = Advice(
+    "Have it at the tag of a release, and move that with each release. No commit can hold its own digest."
+)
 _FIX_SOURCE = Advice("Name a full commit, add the checksum of the file, or commit a lock that records either.")
 
 

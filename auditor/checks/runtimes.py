@@ -188,14 +188,22 @@ def unpinned_runtime(inventory: Inventory) -> Results:
             inherited = [claim for folder in paths.upwards(root) for claim in by_project.get(folder, ())]
             is_selected = any(not each.floats and each.kind is not Claim.PROSE for each in (*own, *inherited))
             moving = [each for each in own if each.floats and each.kind is not Claim.RANGE and not each.in_matrix]
-            in_ci = [each for each in moving if each.kind is Claim.JOB and inventory.scope(each.site.owner) is Scope.CI]
+            in_ci = [each for each in own if _moves_in_ci(inventory, each)]
             # rustup obeys the project's file, whichever toolchain a job made the default.
             if runtime == "rust" and any(each.kind is Claim.PIN and not each.floats for each in inherited):
+                continue
+            # A job that takes the newest is reported where it is, and once is enough.
+            if not in_ci and any(_moves_in_ci(inventory, each) for each in inherited):
                 continue
             if span and not (in_ci or is_selected) and inventory.in_use(UnreadPipeline, lambda each: each.span.path):
                 yield NotChecked(span, "A pipeline that is not read may select this project's runtime.")
             elif in_ci or (span and not is_selected):
                 yield _unselected(runtime, root, in_ci or [each for each in moving if each.kind is Claim.PIN], span)
+
+
+def _moves_in_ci(inventory: Inventory, claim: RuntimeClaim) -> bool:
+    is_in_ci = claim.kind is Claim.JOB and inventory.scope(claim.site.owner) is Scope.CI
+    return is_in_ci and claim.floats and not claim.in_matrix
 
 
 def _needs(inventory: Inventory, runtime: str) -> dict[str, tuple[Span | None, set[str]]]:

@@ -58,7 +58,9 @@ def model(repository: Repository, name: str, call: str, arguments: str, span: Sp
     is_path = _FILE_ENDING.search(name) or re.match(
         r"(?:models?|checkpoints?|outputs?|weights|data|path|out)\b(?!-)", name
     )
-    if _MODEL_NAME.fullmatch(name) and not is_path and not repository.is_folder(name.partition("/")[0]):
+    # Those that only download take no folder, so their owner may share a name with one.
+    is_folder = not call.endswith("_download") and repository.is_folder(name.partition("/")[0])
+    if _MODEL_NAME.fullmatch(name) and not is_path and not is_folder:
         revision = _REVISION.search(arguments)
         pin = Pin.UNKNOWN if "**" in arguments else Pin.NONE
         if revision and revision[1].strip() not in ("None", "null"):

@@ -9,7 +9,7 @@ from auditor.model.commands import Command
 from auditor.model.facts import Advice, Fact, NotChecked, Pin
 from auditor.model.groups import grouped
 from auditor.model.installs import Install, LockUse, Package, ProjectInstall
-from auditor.model.packages import Lock, Project
+from auditor.model.packages import Lock, LockKind, Project
 from auditor.model.prose import code
 from auditor.model.runtimes import ProjectUse
 from auditor.repository.files import Repository
@@ -82,6 +82,8 @@ def project_install(
 ) -> Iterator[Fact]:
     """`strict` is the command that would keep to the tool's own lock."""
     locks = committed_locks(project)
+    if use is LockUse.IGNORES:
+        locks = [each for each in locks if each.kind is LockKind.NATIVE] or locks
     if lock := next((each for each in locks if each.tool == tool), next(iter(locks), None)):
         text = "Install from the lock, so that the command fails if the lock is out of date. Keep any variables in it."
         if lock.tool != tool:

@@ -19,7 +19,8 @@ _BY_NAME = {
     Duty.SCANS_SECRETS: re.compile(
         r"gitleaks|betterleaks|trufflehog|detect[-_]secrets|ggshield|gitguardian|secretlint|git[- ]secrets|talisman"
         r"|ripsecrets|kingfisher|noseyparker|secret[-_]?(?:detection|scan)|megalinter|super-linter"
-        r"|\btrivy (?:fs|rootfs|repo|filesystem)|trivy.*scan-type=(?:(?:root)?fs|repo)(?!.*scanners=)"
+        r"|(?:\btrivy (?:fs|rootfs|repo|filesystem|image)|trivy-action)"
+        r"(?!.{0,2000}(?:scanners[= ]|scan-type=(?:config|sbom)))"
         r"|scanners[= ]\S*secret"
     ),
 }

@@ -18,6 +18,13 @@ PACKAGE = '{"dependencies": {"left-pad": "^1"}}'
             {"setup.py": 'from setuptools import setup\nsetup(name="a", extras_require={"all": ["six"]})'},
             "--all-extras setup.py",
         ),
+        (
+            {
+                "setup.py": 'from setuptools import setup\nsetup(install_requires=list(open("requirements.txt")))',
+                "requirements.txt": "six",
+            },
+            "-o requirements.lock",
+        ),
     ],
 )
 def test_the_lock_command_fits_how_the_project_is_laid_out(tmp_path, files, command):

@@ -29,8 +29,8 @@ def lock_command(tool: str) -> str:
     return "conda-lock lock" if tool == "conda-lock" else _LOCK.get(tool, ("",))[0]
 
 
-def lock_remedy(declaration: Declaration, root: str, has_project_table: bool) -> Remedy:
-    """`root` is the folder of its workspace, or else its own."""
+def lock_remedy(declaration: Declaration, root: str, has_project_table: bool, *, is_metadata: bool = False) -> Remedy:
+    """`root` is the folder of its workspace, or else its own. A list that `is_metadata` must keep its ranges."""
     folder, name = paths.parent(declaration.path), paths.basename(declaration.path)
     quoted = shlex.quote("./" + name if name.startswith("-") else name)
     if declaration.kind is Kind.SCRIPT:
@@ -38,6 +38,8 @@ def lock_remedy(declaration: Declaration, root: str, has_project_table: bool) ->
     if declaration.kind is Kind.CONDA:
         output = "conda-lock.yml" if name.startswith("environment.") else name.rpartition(".")[0] + ".conda-lock.yml"
         return Remedy(f"conda-lock lock --file {quoted} --lockfile {shlex.quote(output)}", output, folder)
+    if is_metadata:
+        return Remedy(f"{_COMPILE} {quoted} -o requirements.lock", "requirements.lock", folder, True)
     if declaration.kind is Kind.LIST:
         stem = name.rpartition(".")[0]
         source, output = shlex.quote(stem + ".in"), stem + ".txt" if name.endswith(".in") else name

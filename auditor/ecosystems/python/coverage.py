@@ -63,7 +63,7 @@ class Coverage:
             )
             source = inputs[0] if inputs else compiled_from(declaration) if keep else path
             advice = hash_advice(
-                "", keep + shlex.join(["uv", "pip", "compile", "--generate-hashes", source, "-o", path])
+                "", keep + shlex.join(["uv", "pip", "compile", "--universal", "--generate-hashes", source, "-o", path])
             )
         is_committed = self.repository.is_committed(path)
         return Lock(path, "conda" if is_conda else "pip", packages, is_committed, LockKind.LIST, hash_advice=advice)

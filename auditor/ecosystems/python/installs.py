@@ -75,7 +75,9 @@ def _named(around: Surroundings, command: Command, tool: str, arguments: Argumen
             use for each in arguments.all("--index")[1:] for use in registry_use(each, command.site, Trust.EXTRA)
         )
     own_names = {normalise(project.name) for project in around.projects.get("python", ())}
-    packages = [each for word in words if (each := _package(word, command)) and each.name not in own_names]
+    packages = [
+        each for word in words if (each := _package(word, command)) and (each.name not in own_names or "://" in word)
+    ]
     # To hold back one of the project's own dependencies is to test the oldest that it supports.
     declared = {
         each.name for project in around.projects.get("python", ()) for each in project.manifests[0].dependencies

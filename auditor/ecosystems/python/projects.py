@@ -168,7 +168,9 @@ class _Grouping:
             declaration.path, r"\[(?:project|dependency-groups)"
         )
         shared = SHARED_LOCK_NAMES if declaration.kind is Kind.PYPROJECT else ()
-        return advised(self._repository, manifest, lock_remedy(declaration, root, has_project_table), shared)
+        is_metadata = any(each.kind < Kind.LIST and declaration.path in each.includes for each in users)
+        remedy = lock_remedy(declaration, root, has_project_table, is_metadata=is_metadata)
+        return advised(self._repository, manifest, remedy, shared)
 
     def _outputs_of(self, declarations: list[Declaration]) -> list[Declaration]:
         outputs = (each.path.removesuffix(".in") + ".txt" for each in declarations if each.path.endswith(".in"))
