@@ -46,7 +46,7 @@ def _unpinned(installs: list[Install]) -> Results:
                 ", ".join(names),
                 f"{first.tool} takes {listing(map(code, names), 5)} with no exact version.",
                 first.advice,
-                circumstance="installer" if names in (["pip"], [first.tool]) and not first.is_system else "",
+                circumstance="installer" * (names == ["pip"] and not first.is_system),
             )
 
 

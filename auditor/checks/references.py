@@ -34,7 +34,7 @@ def floating_image(inventory: Inventory) -> Results:
                 f"{code(image.text)} {gap}.",
                 _OWN_IMAGE
                 if is_own
-                else _exact(_digest_advice(image), inventory.resolution(image.name, image.tag or "latest")),
+                else _exact(_digest_advice(use), inventory.resolution(image.name, image.tag or "latest")),
                 subject=image.name,
                 circumstance="own-image" if is_own else "",
                 related=use.definitions,
@@ -61,9 +61,10 @@ def _why_unknown(image: Image) -> str:
     return "The image may be a local build, and nothing shows where it comes from."
 
 
-def _digest_advice(image: Image) -> Advice:
+def _digest_advice(use: ImageUse) -> Advice:
+    image, place = use.image, ", where the variable gets its value" * bool(use.definitions)
     return Advice(
-        "Look up the digest and write it after the tag. Keep the tag for people and update bots.",
+        f"Look up the digest and write it after the tag{place}. Keep the tag for people and update bots.",
         shlex.join(["docker", "buildx", "imagetools", "inspect", image.text, "--format", "{{.Manifest.Digest}}"]),
         f"{image.name}:{image.tag or 'latest'}@sha256:<digest>",
     )

@@ -85,7 +85,7 @@ def project_install(
     if use is LockUse.IGNORES:
         locks = [each for each in locks if each.kind is LockKind.NATIVE] or locks
     if lock := next((each for each in locks if each.tool == tool), next(iter(locks), None)):
-        text = "Install from the lock, so that the command fails if the lock is out of date. Keep any variables in it."
+        text = "Install from the lock, so that the command fails if the lock is out of date."
         if lock.tool != tool:
             use, strict = LockUse.IGNORES, ""
             text = f"Install from {code(lock.path)} with {lock.tool}, and let no later command resolve again."
@@ -94,8 +94,25 @@ def project_install(
                 LockUse.IGNORES if use is LockUse.MAY_REWRITE else use,
                 f"Copy {code(lock.path)} into the image first. {text}",
             )
-        advice = Advice(text, result=strict)
-        yield ProjectInstall(tool, command.text, command.site, lock.path, use, advice, is_incidental)
+        advice = (
+            Advice(f"{text} {_change(command, strict)}") if strict and _varies(command) else Advice(text, result=strict)
+        )
+        yield ProjectInstall(tool, command.text, command.site, lock.path, use, advice, is_incidental, strict)
+
+
+def _varies(command: Command) -> bool:
+    """With its variables filled in, the line would fit one run alone."""
+    span, source = command.site.span, command.written[0].source
+    end = source.line_starts[span.end_line] if span.end_line < len(source.line_starts) else None
+    return "$" in source.text[source.line_starts[span.line - 1] : end]
+
+
+def _change(command: Command, strict: str) -> str:
+    words = [word.strip("\"'") for word in strict.split()]
+    before = command.text.split()
+    added, dropped = ([word for word in one if word not in other] for one, other in ((words, before), (before, words)))
+    steps = (f"{verb} {code(' '.join(each))}." for verb, each in (("Remove", dropped), ("Add", added)) if each)
+    return " ".join(steps)
 
 
 def _is_there(command: Command, lock: Lock) -> bool:

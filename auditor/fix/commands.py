@@ -15,11 +15,11 @@ from auditor.model.prose import code
 
 def make_strict(bench: Workbench, finding: Finding) -> list[Edit]:
     install, command = bench.facts_at(ProjectInstall, finding)[0], bench.facts_at(Command, finding)[0]
-    if install.use is not LockUse.MAY_REWRITE or not install.advice.result:
+    if install.use is not LockUse.MAY_REWRITE or not install.strict:
         raise CannotFixError(install.advice.text)
     if not bench.will_lock and any(each.lock == install.lock for each in bench.inventory.all(Disagreement)):
         raise CannotFixError(f"{code(install.lock)} is stale, so a strict install would fail. Add `--lock`.")
-    strict, source, edits = shlex.split(install.advice.result), bench.source(finding.span.path), []
+    strict, source, edits = shlex.split(install.strict), bench.source(finding.span.path), []
     for kind, first, last, start, end in SequenceMatcher(None, command.argv, strict, autojunk=False).get_opcodes():
         if kind == "equal":
             continue

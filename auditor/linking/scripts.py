@@ -22,7 +22,8 @@ _SHEBANG = re.compile(r"#!.*\b(?:ba|da|a|z|k)?sh\b")
 _MAKE_VALUES = ("-C", "--directory", "-f", "--file", "--makefile", "-I", "-o", "-W")
 _ON_PATH = ("/usr/local/bin", "/usr/local/sbin", "/usr/bin", "/usr/sbin", "/bin", "/sbin")
 _MAKES_IMAGES = re.compile(r"(?:docker|podman|buildah|DOCKER\w{0,40}[)}]) +(?:buildx +|image +)?(?:build|push|tag)\b")
-_FETCHES = r"^[^#\n]*\b(?:install|curl|wget)\b"
+_FETCHES = r"^[^#\n]*\b(?:install|curl|wget|docker run)\b"
+_SCRIPTS = (".sh", ".ps1", ".bat", ".cmd")
 _MAX_INCLUDES = 50
 
 
@@ -47,15 +48,14 @@ def unfollowed_commands(script: Script) -> list[Command]:
 def unused_scripts(repository: Repository, commands: Iterable[Command]) -> Iterator[NotChecked]:
     """Scripts that install or download, and that no build or job was seen to run."""
     followed = {command.site.span.path for command in commands}
-    for path in repository.judged(repository.matching(lambda name: name in MAKEFILES or name.endswith(".sh"))):
+    for path in repository.judged(repository.matching(lambda name: name in MAKEFILES or name.endswith(_SCRIPTS))):
         if (
             path not in followed
             and repository.placement(path).scope.is_environment
             and repository.contains(path, _FETCHES)
         ):
-            yield NotChecked(
-                Span(path), "No Dockerfile or CI job was seen to run this script, so its commands are not judged."
-            )
+            unused = "No Dockerfile or CI job was seen to run this script, so its commands are not judged."
+            yield NotChecked(Span(path), "Batch files are not read." if path.endswith((".bat", ".cmd")) else unused)
 
 
 def manual_image_commands(repository: Repository) -> Iterator[Command]:

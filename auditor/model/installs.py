@@ -53,6 +53,8 @@ class ProjectInstall(Fact):
     advice: Advice
     is_incidental: bool = False
     """It installs only on its way to something else, as `uv run` does, or adds to an install before it."""
+    strict: str = ""
+    """The command that would keep to the lock, with its variables filled in."""
 
 
 @frozen

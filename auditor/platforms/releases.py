@@ -34,7 +34,7 @@ _PUBLISHES = re.compile(
 )
 _REHEARSAL = re.compile(r"--dry-run|--snapshot|--skip-publish|--help|localhost|127\.0\.0\.1")
 _ONLY_TALKS = frozenset(("echo", "printf", "cat", "ls", "rm", "mkdir", "test", "[", "git", "grep", "write-host"))
-_NPM_TOKENS = ("NODE_AUTH_TOKEN", "NPM_TOKEN")
+NPM_TOKENS = ("NODE_AUTH_TOKEN", "NPM_TOKEN")
 ID_TOKEN = "ACTIONS_ID_TOKEN_REQUEST_URL"
 """Set in a job that may prove who it is."""
 
@@ -61,7 +61,7 @@ def _interpret(repository: Repository, command: Command) -> Iterator[Fact]:
 def _npm_attests(command: Command) -> bool:
     """It does on request, and by default when it publishes as a trusted publisher."""
     environment = command.environment
-    is_trusted = ID_TOKEN in environment and not any(environment.get(name) for name in _NPM_TOKENS)
+    is_trusted = ID_TOKEN in environment and not any(environment.get(name) for name in NPM_TOKENS)
     is_asked = any(name.upper().endswith("PROVENANCE") and value == "true" for name, value in environment.items())
     return is_trusted or is_asked
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import findings, write
+from tests.support import findings, workflow, write
 
 PACKAGE = '{"dependencies": {"left-pad": "^1"}}'
 
@@ -13,6 +13,7 @@ PACKAGE = '{"dependencies": {"left-pad": "^1"}}'
             "(cd site && pnpm install --lockfile-only --ignore-workspace)",
         ),
         ({"pnpm-workspace.yaml": "packages: []", "package.json": PACKAGE}, "pnpm install --lockfile-only &&"),
+        ({"pyproject.toml": '[project]\ndependencies = ["six"]\n[tool.pdm.version]\nsource = "scm"'}, "uv lock &&"),
         ({"pyproject.toml": '[dependency-groups]\nmain = ["six"]'}, "uv lock &&"),
         (
             {"setup.py": 'from setuptools import setup\nsetup(name="a", extras_require={"all": ["six"]})'},
@@ -30,3 +31,14 @@ PACKAGE = '{"dependencies": {"left-pad": "^1"}}'
 def test_the_lock_command_fits_how_the_project_is_laid_out(tmp_path, files, command):
     [finding] = findings(write(tmp_path, files), "missing-lockfile")
     assert command in finding["action"]
+
+
+def test_a_command_with_variables_gets_the_change_and_not_a_line_for_one_run(tmp_path):
+    files = {
+        "Cargo.toml": '[package]\nname = "a"\n[dependencies]\nlog = "0.4"',
+        "Cargo.lock": 'version = 3\n[[package]]\nname = "log"\nversion = "0.4.0"',
+        ".github/workflows/ci.yml": workflow("run: T=arm; cargo build --target $T"),
+    }
+    [finding] = findings(write(tmp_path, files), "unlocked-install")
+    assert finding["action"].endswith("Add `--locked`.")
+    assert "arm" not in finding["action"]

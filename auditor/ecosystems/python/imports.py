@@ -170,7 +170,13 @@ class _Scanner:
         is_namespace = names.is_namespace(found.module)
         for module in found.dotted_names() if is_namespace else [found.module]:
             provider = names.provider_of(module, self._repository.settings.import_names)
-            if provider is None or provider.name in tally.loose or names.match_among(provider, tally.reach.spellings):
+            is_own = provider and names.match_among(provider, self._own_names)
+            if (
+                not provider
+                or is_own
+                or provider.name in tally.loose
+                or names.match_among(provider, tally.reach.spellings)
+            ):
                 tally.settled.update(() if is_namespace else [module])
                 continue
             forms = (each for each in (module, found.first_name()) if "." in each or not found.names)

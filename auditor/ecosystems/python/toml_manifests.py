@@ -22,6 +22,7 @@ from auditor.syntax.toml import parse_toml
 
 _SCRIPT_BLOCK = re.compile(r"^# /// script$\n((?:^#(?: .*)?$\n)+?)^# ///$", re.MULTILINE)
 _TOOLS = ("pixi", "poetry", "pdm", "uv")
+_FOR_THE_BACKEND = {"build", "version", "distribution"}
 _PIPFILE_SETTINGS = ("source", "requires", "scripts", "pipenv")
 
 
@@ -38,7 +39,7 @@ def parse_pyproject(source: Source) -> Declaration:
         Span.at_line(source.path, lead.key_span.line) if lead else Span(source.path),
         [_with_source(each, sources.get(each.name), normalise(name)) for each in dependencies],
         name=name,
-        tool=next((each for each in _TOOLS if tool[each]), ""),
+        tool=next((each for each in _TOOLS if set(tool[each].keys()) - _FOR_THE_BACKEND), ""),
         is_library=bool(name and root["build-system"]) and poetry["package-mode"].value is not False,
         hints={*_extra_names(project), *_build_and_environment_names(root)},
         import_roots=[paths.join(folder, each) for each in _import_roots(tool)],

@@ -35,7 +35,7 @@ def interpret(around: Surroundings, command: Command) -> Iterator[Fact]:
     folder = arguments.last("--path") or paths.parent(arguments.last("--manifest-path")) or "."
     project = around.project_at("rust", command, folder)
     yield from used(project, command)
-    if verb in (*_RESOLVES, "install", "update"):
+    if verb in (*_RESOLVES, "install", "update") and not arguments.has("--version", "-V", "--help"):
         # A job that updates the lock leaves it on purpose.
         is_strict = verb == "update" or any(word in ("--locked", "--frozen") for word in command.argv)
         use = LockUse.CHECKS if is_strict else LockUse.IGNORES if verb == "install" else LockUse.MAY_REWRITE

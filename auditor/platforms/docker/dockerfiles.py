@@ -9,14 +9,16 @@ from dataclasses import dataclass, field, replace
 
 from auditor.model import paths
 from auditor.model.commands import Dialect, Layout, Script
-from auditor.model.facts import Advice, Fact, NotChecked, Site
+from auditor.model.facts import Advice, Fact, FileRole, NotChecked, Site
 from auditor.model.installs import Download
+from auditor.model.scope import UNMARKED, Scope
 from auditor.model.spans import Excerpt, Span, Value
 from auditor.platforms.shared import image_use, stated_role, texts_of
 from auditor.repository.files import Repository
 from auditor.syntax.dockerfile import Instruction, parse_dockerfile
 from auditor.syntax.variables import expand
 
+_TOOL_FOLDERS = frozenset(("tools", "scripts", "utils", "build-aux"))
 _NAME = re.compile(r"(?:.+[-_.])?(?:docker|container)file(?:[-_.].+)?", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"(?:.+\.)?(?:docker|container)file", re.IGNORECASE)
 _OTHER_KIND = re.compile(
@@ -38,8 +40,15 @@ def read_dockerfiles(repository: Repository) -> Iterator[Fact]:
     for path in files:
         is_repeat = path in links and (repository.text(path), repository.placement(path).scope) in targets
         if not is_repeat and (instructions := repository.scan(path, parse_dockerfile)):
-            yield from filter(None, [stated_role(repository, path)])
+            yield from filter(None, [stated_role(repository, path) or _toolbox_role(repository, path)])
             yield from _Build(repository, path, instructions).facts()
+
+
+def _toolbox_role(repository: Repository, path: str) -> FileRole | None:
+    is_among_tools = repository.placement(path) is UNMARKED and not _TOOL_FOLDERS.isdisjoint(path.split("/"))
+    if is_among_tools and not repository.contains(path, r"^(?i:COPY|ADD|ENTRYPOINT|EXPOSE)\b"):
+        return FileRole(path, Scope.DEVELOPMENT, "it lies among tools, holds none of the code and serves nothing")
+    return None
 
 
 def read_unusual_dockerfile(repository: Repository, path: str) -> Iterator[Fact]:

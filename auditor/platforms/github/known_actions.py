@@ -9,7 +9,7 @@ from auditor.model.needs import Provision
 from auditor.model.pipelines import Cache, Duty, Practice
 from auditor.model.runtimes import RUNTIMES, Claim, RuntimeClaim
 from auditor.platforms.github.expressions import Context
-from auditor.platforms.releases import goreleaser_practices, practices_named
+from auditor.platforms.releases import NPM_TOKENS, goreleaser_practices, practices_named
 from auditor.repository.files import Repository
 from auditor.syntax.nodes import Node
 from auditor.syntax.runtimes import selection
@@ -24,7 +24,9 @@ _PER_COMMIT = re.compile(r"github[._](?:sha|run_id|run_number)|head\.sha")
 _COMPUTED = re.compile(r"\$\{\{\s*(?:steps|needs|inputs|env)\.")
 
 
-def read_known_action(repository: Repository, step: Node, contexts: list[Context], job: str) -> Iterator[Fact]:
+def read_known_action(
+    repository: Repository, step: Node, contexts: list[Context], job: str, *, has_identity: bool
+) -> Iterator[Fact]:
     action, _, ref = step["uses"].text.lower().partition("@")
     site, inputs = Site(step["uses"].span, job), step["with"]
     if "setup" in action or "toolchain" in action or action.startswith((".", "$")):
@@ -46,7 +48,9 @@ def read_known_action(repository: Repository, step: Node, contexts: list[Context
         action == "changesets/action" and inputs["publish"]
     ):
         yield Practice(Duty.PUBLISHES, site, "a package")
-        if action in _ATTEST_BY_DEFAULT and not inputs["password"] and inputs["attestations"].text != "false":
+        has_token = inputs["password"] or inputs["token"] or any(step["env"][name].text for name in NPM_TOKENS)
+        is_trusted = action in _ATTEST_BY_DEFAULT or (has_identity and re.search("changesets|npm", action))
+        if is_trusted and not has_token and inputs["attestations"].text != "false":
             yield Practice(Duty.ATTESTS, site)
     elif action == "goreleaser/goreleaser-action" and re.match(
         r"release\b(?!.*--s(?:napshot|kip))", inputs["args"].text

@@ -53,7 +53,9 @@ def read_steps(repository: Repository, job: Job, locked: Collection[str] = ()) -
             yield from _scripts(job, step, step["run"], layout, inherited)
         elif step["uses"].text:
             yield from read_uses(step["uses"], job.name, locked)
-            yield from read_known_action(repository, step, job.contexts_of(step), job.name)
+            yield from read_known_action(
+                repository, step, job.contexts_of(step), job.name, has_identity=job.has_identity
+            )
             # Actions that add a display, a virtual machine or retries take their script as an input.
             if (script := step["with"]["command" if "retry" in step["uses"].text else "run"]).text:
                 yield from _scripts(job, step, script, layout, inherited)
