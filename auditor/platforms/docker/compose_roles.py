@@ -1,6 +1,8 @@
 """What a compose file is for, where its content says more than its name."""
 
 import re
+from functools import partial
+from itertools import chain
 
 from auditor.model import paths
 from auditor.model.facts import FileRole
@@ -40,7 +42,8 @@ def _sign_of_development(repository: Repository, file: ComposeFile) -> str:
         return "it runs the code from the checkout, and not from an image"
     if _only_backs_the_code(repository, file):
         return "it starts the services that the code beside it needs, and not that code"
-    if _is_taught_to_developers(repository, file.path):
+    is_kept_up = all(each["restart"].text in ("always", "unless-stopped") for each in file.services.values())
+    if not is_kept_up and _is_taught_to_developers(repository, file.path):
         return "the project's pages mention it only for development or tests"
     lines = (line for line in file.root.document.source.text.split("\n") if not line.lstrip().startswith("#"))
     modes = {mode.lower() for line in lines for mode in _MODE.findall(line)}
@@ -48,19 +51,26 @@ def _sign_of_development(repository: Repository, file: ComposeFile) -> str:
 
 
 def _is_taught_to_developers(repository: Repository, path: str) -> bool:
-    name = paths.basename(path)
-    mention = re.compile(rf"(?<![\w.-]){re.escape(name)}")
+    name = re.escape(paths.basename(path))
+    # With the literal first, the search is many times faster.
+    mention = re.compile(rf"{name}(?<![\w.-]{name})")
     if path in DEFAULT_NAMES:
         # To start one service says nothing about the others.
         mention = re.compile(rf"(?i:docker[ -]compose)(?![-.]\w| +-f| +up(?: -\S+){{0,9}} \w)|{mention.pattern}")
-    contexts = [
+    contexts = (
         f"{page.lower()} {headings}"
-        for page in repository.matching(lambda each: each.lower().endswith((".md", ".mdx", ".rst")))
-        if not _ABOUT_THE_PAST.search(page) and repository.placement(page).scope.has_projects
-        if (source := repository.peek(page, lambda source: source)) and "ompose" in source.text
-        for headings in headings_over(source, mention)
-    ]
-    return bool(contexts) and all(map(_FOR_DEVELOPERS.search, contexts))
+        for page in _pages(repository)
+        if mention.search(repository.text(page))
+        for headings in repository.peek(page, partial(headings_over, pattern=mention)) or ()
+    )
+    first = next(contexts, "")
+    return all(map(_FOR_DEVELOPERS.search, chain([first], contexts)))
+
+
+def _pages(repository: Repository) -> list[str]:
+    return repository.judged(
+        each for each in repository.files if each.endswith((".md", ".mdx", ".rst")) and not _ABOUT_THE_PAST.search(each)
+    )
 
 
 def _only_backs_the_code(repository: Repository, file: ComposeFile) -> bool:
