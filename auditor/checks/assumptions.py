@@ -153,8 +153,9 @@ def unpinned_model(inventory: Inventory) -> Results:
 
 
 def readme_only_setup(inventory: Inventory) -> Results:
-    manual = inventory.all(ManualInstall)
-    if all(_TOOLS.fullmatch(one.name.lower()) for each in manual for one in each.packages):
+    named = ((each.span, one.name) for each in inventory.all(ManualInstall) for one in each.packages)
+    asked = [(span, name) for span, name in named if not _TOOLS.fullmatch(name.lower())]
+    if not asked:
         return
     declared = _provided(inventory)
     for project in inventory.all(Project):
@@ -164,14 +165,8 @@ def readme_only_setup(inventory: Inventory) -> Results:
             paths.basename(each.git[0]) for manifest in project.manifests for each in manifest.dependencies if each.git
         ]
         declared |= {*map(_stem, names), *map(_stem, project.other_names)}
-    for installs in grouped(manual, lambda each: each.span.path).values():
-        loose = [
-            (each.span, one.name)
-            for each in installs
-            for one in each.packages
-            if not _TOOLS.fullmatch(one.name.lower())
-        ]
-        loose = [(span, name) for span, name in loose if not _is_among(name, declared)]
+    for in_page in grouped(asked, lambda each: each[0].path).values():
+        loose = [(span, name) for span, name in in_page if not _is_among(name, declared)]
         if names := list(dict.fromkeys(name for _, name in loose)):
             yield Observation(
                 Site(loose[0][0]),

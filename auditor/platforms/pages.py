@@ -63,7 +63,7 @@ def _is_about_setup(repository: Repository, path: str) -> bool:
         return False
     if folder.partition("/")[0] in ("doc", "docs", ".github"):
         return not name.lower().startswith("readme") and not _TRANSLATED.search(path)
-    is_beside_manifest = any(repository.is_manifest(each) for each in repository.children(folder))
+    is_beside_manifest = repository.has_manifest(folder)
     return not folder or (is_beside_manifest and repository.placement(path).scope is Scope.PRODUCTION)
 
 

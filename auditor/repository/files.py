@@ -97,6 +97,9 @@ class Repository:
         """Whether the file's name is that of a manifest, in any ecosystem."""
         return self._is_manifest(paths.basename(path))
 
+    def has_manifest(self, directory: str) -> bool:
+        return self._naming.has_manifest(directory)
+
     def children(self, directory: str) -> Collection[str]:
         return self._children.get(directory, ())
 

@@ -150,7 +150,7 @@ class Naming:
         parent, name = paths.parent(directory), paths.basename(directory).lower()
         if name == "experiments":
             return any(each in self._children(parent) for each in ("pyproject.toml", "setup.py"))
-        return name == "notebooks" and self._has_manifest(parent)
+        return name == "notebooks" and self.has_manifest(parent)
 
     def _is_application_code(self, directory: str) -> bool:
         """Python code whose subject happens to be documents, tutorials or contributions."""
@@ -168,7 +168,7 @@ class Naming:
         if not any(map(_TESTS.fullmatch, above)) or (_SUITE.fullmatch(name) and _TESTS.fullmatch(above[-1])):
             return False
         is_data = _TEST_DATA.fullmatch(name) and "__init__.py" not in self._children(directory)
-        return bool(is_data) or self._has_manifest(directory)
+        return bool(is_data) or self.has_manifest(directory)
 
     def _is_vendored(self, directory: str) -> bool:
         parent = paths.parent(directory)
@@ -178,11 +178,11 @@ class Naming:
             return True
         if paths.basename(parent) not in _MAYBE_VENDORED:
             return False
-        if paths.basename(parent) not in ("lib", "libs") or not self._has_manifest(directory):
+        if paths.basename(parent) not in ("lib", "libs") or not self.has_manifest(directory):
             return True
         # In a monorepo's `libs/`, most folders are packages.
         siblings = [each for name in self._children(parent) if self._children(each := paths.join(parent, name))]
-        return 2 * sum(map(self._has_manifest, siblings)) < len(siblings)
+        return 2 * sum(map(self.has_manifest, siblings)) < len(siblings)
 
-    def _has_manifest(self, directory: str) -> bool:
+    def has_manifest(self, directory: str) -> bool:
         return any(map(self._is_manifest, self._children(directory)))

@@ -39,7 +39,7 @@ def lock_remedy(declaration: Declaration, root: str, has_project_table: bool, *,
         output = "conda-lock.yml" if name.startswith("environment.") else name.rpartition(".")[0] + ".conda-lock.yml"
         return Remedy(f"conda-lock lock --file {quoted} --lockfile {shlex.quote(output)}", output, folder)
     if is_metadata:
-        return Remedy(f"{_COMPILE} {quoted} -o requirements.lock", "requirements.lock", folder, True)
+        return _compiled_beside(quoted, folder, is_library=True)
     if declaration.kind is Kind.LIST:
         stem = name.rpartition(".")[0]
         source, output = shlex.quote(stem + ".in"), stem + ".txt" if name.endswith(".in") else name
@@ -48,9 +48,12 @@ def lock_remedy(declaration: Declaration, root: str, has_project_table: bool, *,
         return Remedy(f"{move}{_COMPILE} {source} -o {shlex.quote(output)}", output, folder)
     if declaration.tool in _LOCK or has_project_table:
         return Remedy(*_LOCK.get(declaration.tool, _LOCK["uv"]), root, declaration.is_library)
-    extras = " --all-extras" * (bool(declaration.fetched) and all(each.group for each in declaration.fetched))
-    command = f"{_COMPILE}{extras} {quoted} -o requirements.lock"
-    return Remedy(command, "requirements.lock", folder, declaration.is_library)
+    extras = "--all-extras " * (bool(declaration.fetched) and all(each.group for each in declaration.fetched))
+    return _compiled_beside(extras + quoted, folder, is_library=declaration.is_library)
+
+
+def _compiled_beside(arguments: str, folder: str, *, is_library: bool) -> Remedy:
+    return Remedy(f"{_COMPILE} {arguments} -o requirements.lock", "requirements.lock", folder, is_library)
 
 
 def add_advice(declaration: Declaration, tool: str, package: str, version: str, *, for_development: bool) -> Advice:

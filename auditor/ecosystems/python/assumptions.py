@@ -7,9 +7,10 @@ from functools import cached_property
 from auditor.ecosystems import assumed
 from auditor.ecosystems.python.guards import Guards
 from auditor.ecosystems.python.notebooks import Code
-from auditor.model.facts import Fact, Pin, Site
+from auditor.model.facts import Fact, Site
 from auditor.model.needs import Need, Provision, Resource
 from auditor.repository.files import Repository
+from auditor.syntax.revisions import revision_pin
 
 NATIVE = {
     "psycopg2": "libpq libpq-dev postgresql-dev postgresql libpq",
@@ -90,9 +91,8 @@ class Assumptions:
         if any(word in text for word in _GPU_WORDS):
             yield from self._accelerators()
         for match in self._in_code(_TORCH_HUB) if "hub.load" in text else ():
-            pin = Pin.COMMIT if re.fullmatch("[0-9a-f]{40}", match[2] or "") else Pin.TAG if match[2] else Pin.NONE
-            span = self._piece.locate(match.start())
-            yield Need(Resource.MODEL, match[1], span, by="torch.hub.load", pin=pin, revision=match[2] or "")
+            ref, span = match[2] or "", self._piece.locate(match.start())
+            yield Need(Resource.MODEL, match[1], span, by="torch.hub.load", pin=revision_pin(ref), revision=ref)
         for call, proof in _LOADERS.items():
             if call in text and proof in text:
                 yield from self._models(call)

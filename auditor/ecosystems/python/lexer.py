@@ -14,6 +14,8 @@ _HEAD = re.compile(r"(?:.*[:;])?\s*+(?:lazy\s+)?(?:from\b\s*+([\w.][\w. ]*?)\s*)
 _NAMES = re.compile(r"import\b[ \t]*+(?:\(((?:[^)#]++|#[^\n]*+)*+)|((?:[\w.,* \t]++|\\\n)*+))")
 _NAME = re.compile(r"#[^\n]*|([\w.]+)(?:\s+as\s+\w+)?")
 _LONGEST_HEAD = 500
+# A step back costs far more than to skip a string on the way forward.
+_MOST_STEPS_BACK = 100
 
 
 class Import(NamedTuple):
@@ -35,7 +37,9 @@ def find_imports(text: str) -> Iterator[Import]:
     """Absolute imports only."""
     at, last = 0, text.rfind("import")
     # Most of a file lies below its last import, and need not be read.
-    while last >= 0 and not _head(text, last)[1]:
+    for _ in range(_MOST_STEPS_BACK):
+        if last < 0 or _head(text, last)[1]:
+            break
         last = text.rfind("import", 0, last)
     while at <= last and (skipped := _TO_KEYWORD.match(text, at)) and (at := skipped.end()) <= last:
         start, head = _head(text, at)

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from auditor.model import paths
 from auditor.model.facts import Fact, FileRole, FileUse, Site
 from auditor.model.references import ImageBuild, Purpose
-from auditor.model.scope import UNMARKED, Scope
+from auditor.model.scope import Scope
 from auditor.model.spans import Value
 from auditor.platforms.docker.compose_file import (
     DEFAULT_NAMES,
@@ -16,8 +16,9 @@ from auditor.platforms.docker.compose_file import (
     dockerfile_of,
     load_compose,
 )
-from auditor.platforms.docker.compose_roles import may_be_shipped, role_of
-from auditor.platforms.shared import image_use, stated_role, yaml_files_with
+from auditor.platforms.docker.compose_roles import role_of
+from auditor.platforms.docker.dockerfile_roles import is_released, may_be_shipped
+from auditor.platforms.shared import image_use, yaml_files_with
 from auditor.repository.files import Repository
 from auditor.syntax.images import parse_image
 from auditor.syntax.nodes import Node
@@ -57,7 +58,7 @@ def _read(repository: Repository, file: ComposeFile, siblings: list[ComposeFile]
         dockerfile = next((dockerfile_of(*each) for each in lineage if each[1]["build"]), None)
         if dockerfile is not None:
             is_shipped = role and role.scope is Scope.DEVELOPMENT and may_be_shipped(repository, dockerfile)
-            is_shipped = is_shipped or _is_released(repository, dockerfile, name, siblings)
+            is_shipped = is_shipped or is_released(repository, dockerfile, name, siblings)
             yield (
                 FileRole(dockerfile, Scope.PRODUCTION, "it holds the project's code", is_entry_point=True)
                 if is_shipped
@@ -69,17 +70,6 @@ def _read(repository: Repository, file: ComposeFile, siblings: list[ComposeFile]
             yield from _built_by_siblings(file, siblings, name, image, site)
             if service["pull_policy"].text in ("never", "build"):
                 yield ImageBuild(parse_image(image.text), site)
-
-
-def _is_released(repository: Repository, dockerfile: str, name: str, siblings: list[ComposeFile]) -> bool:
-    """What developers build, the folder's default file pulls as an image."""
-    pullers = (each for each in siblings if each.services[name]["image"] and not each.services[name]["build"])
-    return (
-        paths.basename(dockerfile) == "Dockerfile"
-        and repository.placement(dockerfile) is UNMARKED
-        and not stated_role(repository, dockerfile)
-        and any(paths.basename(each.path) in DEFAULT_NAMES for each in pullers)
-    )
 
 
 def started_alone(repository: Repository, path: str, names: list[str], by: Site) -> list[Fact]:

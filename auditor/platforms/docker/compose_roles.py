@@ -13,7 +13,6 @@ from auditor.repository.files import Repository
 from auditor.syntax.nodes import Node
 from auditor.syntax.pages import headings_over
 
-_COPIES_THE_SOURCE = r"^(?i:COPY|ADD) +(?:--(?!from)\S+ +)*\./? "
 _BACKING = re.compile(
     r"postgr|postgis|pgvector|timescale|mysql|mariadb|percona|mssql|oracle|cockroach|redis|valkey|memcached|mongo|etcd|ldap|rabbitmq"
     r"|kafka|redpanda|zookeeper|nats|elasticsearch|opensearch|meilisearch|solr|minio|localstack|azurite|dynamodb|cassandra|clickhouse"
@@ -82,20 +81,12 @@ def _only_backs_the_code(repository: Repository, file: ComposeFile) -> bool:
     )
     # A file of nothing but databases may lie anywhere in the project.
     folders = [paths.parent(file.path), *([] if others else [""])]
-    is_beside_code = any(repository.is_manifest(name) for folder in folders for name in repository.children(folder))
+    is_beside_code = any(map(repository.has_manifest, folders))
     stays_up = ["always" in each["restart"].text for each in services]
     serves_the_host = any(each["ports"] for each in services) and not (any(stays_up) if others else all(stays_up))
     keeps_nothing = not any(key in each for each in services for key in ("restart", "volumes", "deploy"))
     is_backing = keeps_nothing or 2 * len(others) < len(services)
     return is_beside_code and serves_the_host and not has_application and is_backing
-
-
-def may_be_shipped(repository: Repository, dockerfile: str) -> bool:
-    """Developers often mount their checkout over the very image that is released."""
-    if repository.placement(dockerfile) is not UNMARKED or stated_role(repository, dockerfile):
-        return False
-    is_in_project = any(map(repository.is_manifest, repository.children(paths.parent(dockerfile))))
-    return is_in_project or repository.contains(dockerfile, _COPIES_THE_SOURCE)
 
 
 def _runs_the_checkout(repository: Repository, file: ComposeFile, service: Node) -> bool:
@@ -106,7 +97,7 @@ def _runs_the_checkout(repository: Repository, file: ComposeFile, service: Node)
     ]
     writable = (each[0] for each in mounts if each[0].startswith(".") and "ro" not in each[2:])
     folders = (paths.join(paths.parent(file.path), source) for source in writable)
-    is_whole = any(repository.is_manifest(name) for folder in folders for name in repository.children(folder))
+    is_whole = any(map(repository.has_manifest, folders))
     return is_whole and bool(service["build"] or service["working_dir"]) and not service["profiles"]
 
 

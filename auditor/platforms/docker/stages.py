@@ -1,0 +1,222 @@
+"""The images that a Dockerfile pulls and the scripts that it runs, stage by stage."""
+
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from auditor.model import paths
+from auditor.model.commands import Dialect, Layout, Script
+from auditor.model.facts import Advice, Fact, Site
+from auditor.model.installs import Download
+from auditor.model.spans import Excerpt, Value
+from auditor.platforms.shared import image_use, texts_of
+from auditor.repository.files import Repository
+from auditor.syntax.dockerfile import Instruction
+from auditor.syntax.variables import expand
+
+_QUOTES = re.compile(r"""["']""")
+_ONLY_A_HEREDOC = re.compile(r"""<<-?\s*["']?[\w.-]+["']?""")
+
+
+@dataclass
+class _Stage:
+    name: str
+    environment: dict[str, Value] = field(default_factory=dict)
+    arguments: dict[str, Value] = field(default_factory=dict)
+    directory: str = "/"
+    copies: list[tuple[str, str]] = field(default_factory=list)
+    dialect: Dialect = Dialect.POSIX
+
+    @property
+    def variables(self) -> dict[str, Value]:
+        return self.arguments | self.environment
+
+    def locate(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self.directory, path))
+
+
+class Build:
+    def __init__(self, repository: Repository, path: str, instructions: list[Instruction]) -> None:
+        self._repository = repository
+        self._instructions = instructions
+        self._globals = _Stage("")
+        self._stage = self._globals
+        self._stages: dict[str, _Stage] = {}
+        froms = [_flags(each)[1] for each in instructions if each.keyword == "FROM"]
+        self._stage_names = {words[2].text.lower() for words in froms if len(words) > 2}
+        self._contexts = _likely_contexts(repository, path, instructions)
+
+    def facts(self) -> Iterator[Fact]:
+        for instruction in self._instructions:
+            keyword = instruction.keyword
+            if keyword == "FROM":
+                yield from self._start_stage(instruction)
+            elif keyword in ("COPY", "ADD"):
+                yield from self._copy(instruction)
+            elif keyword == "RUN":
+                yield from self._run(instruction)
+            elif keyword in ("ARG", "ENV"):
+                self._define(instruction)
+            elif keyword == "WORKDIR":
+                self._stage.directory = self._stage.locate(self._value(instruction.arguments).text)
+            elif keyword == "SHELL":
+                is_powershell = re.search(r"powershell|pwsh|\bcmd\b", instruction.arguments.text, re.IGNORECASE)
+                self._stage.dialect = Dialect.POWERSHELL if is_powershell else Dialect.POSIX
+
+    def _value(self, word: Excerpt, stage: _Stage | None = None) -> Value:
+        return expand(_QUOTES.sub("", word.text), (stage or self._stage).variables)
+
+    def _define(self, instruction: Instruction) -> None:
+        words, stage = instruction.words(), self._stage
+        target = stage.environment if instruction.keyword == "ENV" else stage.arguments
+        if instruction.keyword == "ENV" and words and "=" not in words[0].text:
+            pairs = [(words[0].text, instruction.arguments.cut(len(words[0].text) + 1))]
+        else:
+            pairs = [
+                (word.text.partition("=")[0], word.cut(word.text.find("=") + 1)) for word in words if "=" in word.text
+            ]
+            inherited = (word.text for word in words if word.text in self._globals.arguments)
+            target |= {name: self._globals.arguments[name] for name in inherited}
+        for name, written in pairs:
+            value = self._value(written)
+            target[name] = Value(value.text.strip(), (written.span(), *value.definitions))
+
+    def _start_stage(self, instruction: Instruction) -> Iterator[Fact]:
+        words = _flags(instruction)[1]
+        if not words:
+            return
+        base = self._value(words[0], self._globals)
+        name = words[2].text.lower() if len(words) > 2 else f"stage {len(self._stages)}"
+        parent = self._stages.get(base.text.lower())
+        if parent is None and base.text != "scratch" and not self._may_name_stage(base.text):
+            # An empty ARG leaves a broken reference, which the person who builds is meant to fill in.
+            value = base if base.text and not base.text.endswith(":") else Value(words[0].text)
+            yield from image_use(value, Site(words[0].span(), name))
+        parent = parent or _Stage("")
+        self._stage = self._stages[name] = replace(
+            parent,
+            name=name,
+            environment=dict(parent.environment),
+            arguments=dict(parent.arguments),
+            copies=[*parent.copies],
+        )
+
+    def _may_name_stage(self, text: str) -> bool:
+        """Such as `build-${TARGETARCH}`."""
+        pattern = ".*".join(map(re.escape, re.split(r"\$\{[^}]*\}", text[:500].lower())))
+        return (
+            0 < text.count("$") < 10
+            and bool(pattern.strip(".*"))
+            and any(re.fullmatch(pattern, name) for name in self._stages)
+        )
+
+    def _pulls(self, word: Excerpt) -> Iterator[Fact]:
+        value = expand(_QUOTES.sub("", word.text), self._globals.variables | self._stage.variables)
+        is_stage = value.text.lower() in self._stage_names or value.text.isdigit() or self._may_name_stage(value.text)
+        if not is_stage and value.text != "scratch":
+            yield from image_use(value, Site(word.span(), self._stage.name))
+
+    def _copy(self, instruction: Instruction) -> Iterator[Fact]:
+        flags, words = _flags(instruction)
+        operands = [expand(text, self._stage.variables).text for text in _operands(words)]
+        for flag in flags:
+            if flag.text.startswith("--from="):
+                yield from self._pulls(flag.cut(len("--from=")))
+                return
+        if len(operands) > 1:
+            *sources, target = operands
+            into_folder = target.endswith(("/", ".")) or len(sources) > 1
+            for source in sources:
+                if instruction.keyword == "ADD" and "://" in source:
+                    yield _added(source, Site(words[0].span(), self._stage.name), flags)
+                self._stage.copies += self._place(source, self._stage.locate(target), into_folder)
+
+    def _place(self, source: str, target: str, into_folder: bool) -> Iterator[tuple[str, str]]:
+        for context in self._contexts:
+            for origin in _expand_source(self._repository, context, source):
+                if self._repository.is_folder(origin) or not into_folder:
+                    yield target, origin
+                if self._repository.has(origin):
+                    # With no final slash the target may still be a folder that exists.
+                    yield posixpath.join(target, paths.basename(origin)), origin
+
+    def _run(self, instruction: Instruction) -> Iterator[Fact]:
+        flags, stage = _flags(instruction)[0], self._stage
+        copies = [*stage.copies]
+        for flag in (flag for flag in flags if flag.text.startswith("--mount=")):
+            options = {
+                each[1]: flag.cut(*each.span(2)) for each in re.finditer(r"(?<=[=,\"])(\w+)=((?!\w+=)[^,]*)", flag.text)
+            }
+            setting = {key: self._value(value).text for key, value in options.items()}
+            if "from" in options:
+                yield from self._pulls(options["from"])
+            elif setting.get("type", "bind") == "bind":
+                target = stage.locate(setting.get("target") or setting.get("dst") or setting.get("destination", "."))
+                copies += self._place(setting.get("source") or setting.get("src", "."), target, False)
+        text = _script_text(instruction, flags)
+        yield Script(text, stage.name, stage.directory, texts_of(stage.variables), Layout(tuple(copies)), stage.dialect)
+
+
+def _added(url: str, site: Site, flags: list[Excerpt]) -> Download:
+    is_verified = any(flag.text.startswith("--checksum") for flag in flags) or re.search(r"[#/][0-9a-f]{40}\b", url)
+    advice = Advice("Give the checksum of a versioned address.", result="ADD --checksum=sha256:<checksum>")
+    return Download(url, site, "added to the image", bool(is_verified), advice)
+
+
+def _flags(instruction: Instruction) -> tuple[list[Excerpt], list[Excerpt]]:
+    """The leading options, and the other words."""
+    words = instruction.words()
+    count = next((index for index, word in enumerate(words) if not word.text.startswith("--")), len(words))
+    return words[:count], words[count:]
+
+
+def _exec_form(text: str) -> list[str] | None:
+    try:
+        words = json.loads(text) if re.match(r'\[\s*"', text) else None
+    except (ValueError, RecursionError):
+        return None
+    return words if isinstance(words, list) and all(isinstance(word, str) for word in words) else None
+
+
+def _operands(words: list[Excerpt]) -> list[str]:
+    return _exec_form(" ".join(word.text for word in words)) or [_QUOTES.sub("", word.text) for word in words]
+
+
+def _script_text(instruction: Instruction, flags: list[Excerpt]) -> Excerpt:
+    arguments = instruction.arguments
+    start = arguments.text.index(flags[-1].text) + len(flags[-1].text) if flags else 0
+    text = arguments.cut(len(arguments.text) - len(arguments.text[start:].lstrip()))
+    if words := _exec_form(text.text):
+        return replace(text, text=shlex.join(words))
+    if instruction.heredocs and _ONLY_A_HEREDOC.fullmatch(text.text):
+        body = instruction.heredocs[0][1]
+        is_other_language = body.text.startswith("#!") and not re.match(r"#!.*sh\b", body.text)
+        return body.cut(0, 0) if is_other_language else body
+    # The shell reader wants the command before the heredoc, where Docker accepts either order.
+    if leading := _ONLY_A_HEREDOC.match(text.text):
+        text = text.cut(leading.end()).join([text.cut(0, leading.end())], " ")
+    bodies = [replace(body, text=body.text + delimiter) for delimiter, body in instruction.heredocs]
+    return text.join(bodies, "\n")
+
+
+def _expand_source(repository: Repository, context: str, source: str) -> list[str]:
+    origin = paths.join(context, source.lstrip("/"))
+    if not re.search(r"[*?\[]", origin):
+        return [origin] if repository.has(origin) or repository.is_folder(origin) else []
+    folder, pattern = paths.parent(origin), paths.basename(origin)
+    return [paths.join(folder, name) for name in sorted(repository.children(folder)) if paths.matches(name, pattern)]
+
+
+def _likely_contexts(repository: Repository, path: str, instructions: list[Instruction]) -> list[str]:
+    """The folders that the file may be built from, likeliest last: those that have most of what it copies."""
+    copies = [_flags(each) for each in instructions if each.keyword in ("COPY", "ADD")]
+    local = [words for flags, words in copies if not any(flag.text.startswith("--from") for flag in flags)]
+    sources = [source for words in local for source in _operands(words)[:-1]]
+    scores = {
+        folder: sum(bool(_expand_source(repository, folder, source)) for source in sources)
+        for folder in paths.upwards(paths.parent(path))
+    }
+    return [folder for folder in reversed(scores) if scores[folder] == max(scores.values())]
