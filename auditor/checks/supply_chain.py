@@ -50,7 +50,7 @@ def _practices(inventory: Inventory, duty: Duty) -> list[Practice]:
 def _first_release(inventory: Inventory, unless: Duty) -> list[Practice]:
     """The first step that publishes, if no step anywhere does the duty."""
     pushes = (each for each in inventory.all(ImageBuild) if each.published and not each.only_names)
-    images = [Practice(Duty.PUBLISHES, each.site, "an image") for each in pushes if each.image.registry != "localhost"]
+    images = [Practice(Duty.PUBLISHES, each.site, "an image") for each in pushes if not each.image.is_on_this_machine]
     ci_files = {each.site.owner for each in _practices(inventory, Duty.RUNS_CI)}
     steps = [*_practices(inventory, Duty.PUBLISHES), *images]
     by_ci = [each for each in steps if each.site.owner in ci_files or inventory.scope(each.site.owner) is Scope.CI]

@@ -84,8 +84,7 @@ class _Origins:
         namesakes = [build for build in self._builds if _same_name(build.image, image)]
         if any(self._provides(build, use) for build in namesakes):
             return Origin.BUILT_HERE
-        is_on_this_machine = image.registry in ("localhost", "127.0.0.1")
-        if image.pin is Pin.UNKNOWN or image.name.startswith("localhost/") or (is_on_this_machine and namesakes):
+        if image.pin is Pin.UNKNOWN or image.name.startswith("localhost/") or (image.is_on_this_machine and namesakes):
             return Origin.UNKNOWN
         if any(
             fnmatchcase(name, glob)

@@ -13,6 +13,7 @@ from auditor.model.spans import Source, Span
 from auditor.repository.files import Repository
 from auditor.syntax.arguments import split_arguments
 from auditor.syntax.makefile import Makefile
+from auditor.syntax.pages import shell_blocks
 from auditor.syntax.shell.interpreter import POWERSHELLS, SHELLS, Run, Shell, TooLongError
 from auditor.syntax.shell.words import ASSIGNMENT
 
@@ -59,7 +60,7 @@ def unused_scripts(repository: Repository, commands: Iterable[Command]) -> Itera
 
 
 def manual_image_commands(repository: Repository) -> Iterator[Command]:
-    """Commands in scripts that people run by hand to make images. They show only which images are the project's own."""
+    """What people run by hand to make images, from scripts and from the README beside a Dockerfile."""
     follower = _Follower(repository)
     for path in repository.judged(repository.matching(lambda name: name in MAKEFILES or name.endswith((".sh", ".mk")))):
         source = repository.peek(path, _whole)
@@ -71,6 +72,11 @@ def manual_image_commands(repository: Repository) -> Iterator[Command]:
                 for text in makefile.commands(list(makefile.recipes)) if makefile else [source.excerpt()]:
                     shell.child().execute(text)
             yield from run.commands
+    dockerfiles = repository.judged(repository.matching(lambda name: "Dockerfile" in name))
+    for folder in dict.fromkeys(map(paths.parent, dockerfiles)):
+        page = repository.peek(paths.join(folder, "README.md"), _whole)
+        for block in shell_blocks(page) if page and _MAKES_IMAGES.search(page.text) else ():
+            yield from unfollowed_commands(Script(block.text, "", paths.join(CHECKOUT, folder)))
 
 
 def _whole(source: Source) -> Source:

@@ -29,6 +29,10 @@ class Image:
             first.partition(":")[0].lower() if rest and (first == "localhost" or "." in first or ":" in first) else ""
         )
 
+    @property
+    def is_on_this_machine(self) -> bool:
+        return self.registry in ("localhost", "127.0.0.1")
+
 
 class Purpose(Enum):
     BASE = auto()

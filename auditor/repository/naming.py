@@ -17,7 +17,8 @@ _TEMPLATE = re.compile(
 )
 _EXAMPLE = re.compile(
     r"(?:.*[-_.])?_*(?:examples?|samples|demos?|benchmarks?|tutorials?)|(?:examples?|samples?|demos?)[-_].*|sample"
-    r"|docs?|documentation|bench|benches|benchmarking|profiling|contrib|cookbooks?|showcase"
+    r"|docs?(?:[-_](?:theme|site|website|src|source))?|documentation"
+    r"|bench|benches|benchmarking|profiling|contrib|cookbooks?|showcase"
 )
 _TESTS = re.compile(
     r"_*tests?_*|testing|specs?|e2e|cypress|playwright|.+[-_.]tests?|tests?[-_].+|e2e[-_].+|.+[-_]e2e|__mocks__"

@@ -60,7 +60,9 @@ def _read(repository: Repository, file: ComposeFile, siblings: list[ComposeFile]
             is_shipped = role and role.scope is Scope.DEVELOPMENT and may_be_shipped(repository, dockerfile)
             is_shipped = is_shipped or is_released(repository, dockerfile, name, siblings)
             yield (
-                FileRole(dockerfile, Scope.PRODUCTION, "it holds the project's code", is_entry_point=True)
+                FileRole(
+                    dockerfile, Scope.PRODUCTION, "developers build the image that is released", is_entry_point=True
+                )
                 if is_shipped
                 else FileUse(dockerfile, site, "builds")
             )

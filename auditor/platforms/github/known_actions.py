@@ -40,7 +40,8 @@ def read_known_action(
     given = " ".join(f"{name}={node.text[:200]}" for name, node in inputs.items() if node.text not in ("", "false"))
     is_tool = re.search("trivy|build-push|bake|publish|semgrep", action)
     # Once one of Super-Linter's checks is turned on, all the others are off.
-    chosen = [name for name, value in step["env"].items() if name.startswith("VALIDATE_") and value.is_true]
+    settings = step["env"].items() if "super-linter" in action else ()
+    chosen = [name for name, value in settings if name.startswith("VALIDATE_") and value.is_true]
     is_narrowed = set(chosen) - {"VALIDATE_ALL_CODEBASE"} and "VALIDATE_GITLEAKS" not in chosen
     if not (_ONLY_INSTALLS.search(action) or is_narrowed):
         yield from practices_named(f"{action} {given}" if is_tool else action, site)
