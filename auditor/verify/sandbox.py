@@ -4,22 +4,23 @@ import os
 import signal
 import socket
 import subprocess
-import tempfile
+import time
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import BinaryIO
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from auditor.model.errors import UsageError
 from auditor.model.prose import code
 from auditor.repository.programs import find_program
+from auditor.verify.output import CommandOutput
 from auditor.verify.proxy import Decision, Proxy
 from auditor.verify.toolchain import OWN_PYTHON, Toolchain
 
 _INSIDE = "/replay"
 _PROXY_PORT = 3128
-_KEPT_OUTPUT = 8 * 1024 * 1024
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _SETTINGS = (
     "alternatives ld.so.cache passwd group nsswitch.conf os-release ssl/certs ssl/openssl.cnf "
@@ -47,6 +48,7 @@ class Outcome(Struct, frozen=True):
     """None if it ran out of time."""
     output: str
     decisions: list[Decision]
+    seconds: float = 0
 
 
 def _isolation() -> list[str]:
@@ -80,11 +82,17 @@ class Sandbox(Struct, frozen=True):
     tools: Toolchain
     is_confined: bool
     timeout: float
+    caches: Mapping[str, Path] = field(default_factory=dict)
+    """Folders of this machine that commands can write too, by their place inside, such as `/cache/uv`."""
 
     @property
     def base(self) -> str:
         """The folder, as commands see it."""
         return _INSIDE if self.is_confined else str(self.folder)
+
+    def cache(self, place: str) -> str:
+        """One of the caches, as commands see it."""
+        return place if self.is_confined else str(self.caches[place])
 
     def _confinement(self) -> list[str]:
         words = [*_isolation(), "--tmpfs", "/tmp"]
@@ -99,6 +107,11 @@ class Sandbox(Struct, frozen=True):
             words += ["--ro-bind-try", path, path]
         for path in self.tools.hidden:
             words += ["--tmpfs", path, "--remount-ro", path]
+        for place, folder in self.caches.items():
+            # In the folder, a command could leave a link where the next mount point is made.
+            if not os.path.isabs(place) or Path(place).is_relative_to(_INSIDE):
+                raise ValueError(f"A cache needs an absolute place outside {_INSIDE}, not {place}")
+            words += ["--bind", str(folder), place]
         return [
             *words,
             "--ro-bind",
@@ -113,10 +126,22 @@ class Sandbox(Struct, frozen=True):
             "/",
         ]
 
-    def run(self, command: str, variables: Mapping[str, str], phase: str, allowed: Collection[str]) -> Outcome:
+    def run(
+        self,
+        command: str,
+        variables: Mapping[str, str],
+        phase: str,
+        allowed: Collection[str],
+        *,
+        timeout: float | None = None,
+        keep: Path | None = None,
+    ) -> Outcome:
+        """The whole output is added to the file `keep` as it comes."""
         proxy = Proxy(phase, allowed)
+        for folder in self.caches.values():
+            folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
-            log = stack.enter_context(tempfile.TemporaryFile())
+            copy = stack.enter_context(_opened(keep)) if keep else None
             ours, theirs = map(stack.enter_context, socket.socketpair())
             if self.is_confined:
                 words, port = (
@@ -132,24 +157,32 @@ class Sandbox(Struct, frozen=True):
                 cwd=self.folder / "src",
                 env={**_proxy_variables(port, allowed), **variables},
                 stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
                 pass_fds=[theirs.fileno()] if self.is_confined else [],
                 start_new_session=True,
             )
+            assert process.stdout
+            output = CommandOutput(stack.enter_context(process.stdout).fileno(), copy)
+            stack.callback(output.read)
             stack.callback(_end, process)
             theirs.close()
             if self.is_confined:
                 if not (received := socket.recv_fds(ours, 1, 1)[1]):
-                    log.seek(0)
-                    raise UsageError(f"The sandbox did not start: {code(log.read().decode(errors='replace'))}.")
+                    output.follow(process, 1)
+                    raise UsageError(f"The sandbox did not start: {code(output.text)}.")
                 stack.enter_context(proxy.serving(socket.socket(fileno=received[0])))
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(self.timeout)
-            log.seek(max(log.seek(0, os.SEEK_END) - _KEPT_OUTPUT, 0))
-            return Outcome(
-                command, process.returncode, log.read(_KEPT_OUTPUT).decode(errors="replace"), proxy.decisions
-            )
+            start = time.monotonic()
+            output.follow(process, self.timeout if timeout is None else timeout)
+            return Outcome(command, process.returncode, output.text, proxy.decisions, time.monotonic() - start)
+
+
+def _opened(log: Path) -> BinaryIO:
+    try:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        return log.open("ab")
+    except OSError as error:
+        raise UsageError(f"The log {code(str(log))} cannot be written: {error.strerror}.") from error
 
 
 def _proxy_variables(port: int, allowed: Collection[str]) -> dict[str, str]:
