@@ -6,7 +6,7 @@ from pathlib import Path
 from auditor.model.errors import UsageError
 from auditor.model.prose import code
 from auditor.repository.programs import find_program
-from auditor.verify.installing import Installer, Progress, cache_folder, complete_folders, fill, is_plain_version
+from auditor.verify.installing import InstallerRun, Progress, cache_folder, complete_folders, fill, is_plain_version
 
 CHANNEL = "conda-forge"
 INSTALLERS = ("micromamba", "mamba", "conda")
@@ -42,12 +42,12 @@ def install(package: str, version: str, progress: Progress, root: Path | None = 
     if prefix in installed(package, root):
         return prefix
     what = f"{package} {version}".strip()
-    arguments = ["create", "--yes", "--quiet", "--override-channels", "--channel", CHANNEL, "--prefix", str(prefix)]
+    arguments = ["create", "--yes", "--override-channels", "--channel", CHANNEL, "--prefix", str(prefix)]
     arguments.append(f"{package}={version}" if version else package)
     # The prefix is ours, and does not belong in the user's list of environments.
-    variables = {"CONDA_REGISTER_ENVS": "false", "MAMBA_REGISTER_ENVS": "false"}
+    variables = {"CONDA_REGISTER_ENVS": "false"}
     installers = [
-        Installer(name, [program, *arguments], variables)
+        InstallerRun(name, [program, *arguments], variables)
         for name in INSTALLERS
         if (program := find_program(name, root))
     ]

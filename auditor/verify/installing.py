@@ -23,7 +23,7 @@ _TIMEOUT_SECONDS = 1800
 _SHOWN_LINES = 4
 
 
-class Installer(Struct, frozen=True):
+class InstallerRun(Struct, frozen=True):
     name: str
     words: Sequence[str]
     variables: Mapping[str, str]
@@ -55,7 +55,7 @@ def complete_folders(kind: str, root: Path | None) -> list[Path]:
     return [] if is_inside(cache, root) else sorted(each.parent for each in cache.glob(f"*/{_COMPLETE}"))
 
 
-def fill(folder: Path, installers: Sequence[Installer], what: str, progress: Progress, root: Path | None) -> None:
+def fill(folder: Path, installers: Sequence[InstallerRun], what: str, progress: Progress, root: Path | None) -> None:
     """Has the first installer that succeeds make the folder, unless it is complete.
 
     An installation holds its own path, so it cannot be made elsewhere and renamed. A mark is written last instead.
@@ -80,7 +80,7 @@ def fill(folder: Path, installers: Sequence[Installer], what: str, progress: Pro
         raise UsageError(f"Cannot install {what} into {code(str(folder.parent))}: {error.strerror}.") from error
 
 
-def _try_each(folder: Path, installers: Sequence[Installer], what: str, progress: Progress, lock: int) -> None:
+def _try_each(folder: Path, installers: Sequence[InstallerRun], what: str, progress: Progress, lock: int) -> None:
     failures = []
     try:
         for installer in installers:
@@ -96,7 +96,7 @@ def _try_each(folder: Path, installers: Sequence[Installer], what: str, progress
     raise UsageError(" ".join(failures))
 
 
-def _run(installer: Installer, lock: int) -> str:
+def _run(installer: InstallerRun, lock: int) -> str:
     """Why it failed, if it did. It runs in an empty folder, since installers obey the files of the current one."""
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as log:
         try:
