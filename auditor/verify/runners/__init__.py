@@ -1,0 +1,21 @@
+"""The result of each test of a check. The command is the project's own, so only variables and its output can help."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from auditor.verify.runners import python
+from auditor.verify.runners.results import TestRun, merged, plain_lines
+
+__all__ = ["TestRun", "collect", "prepare"]
+
+
+def prepare(folder: Path, inside: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """The variables to add for one check. `folder` is empty, and the check can write to it at `inside`."""
+    return python.prepare(folder, inside, variables)
+
+
+def collect(folder: Path, output: str) -> TestRun | None:
+    """None if no known runner ran. One command may run several."""
+    lines = plain_lines(output)
+    runs = python.recorded(folder) or [*python.pytest_totals(lines), *python.unittest_totals(lines)]
+    return merged(runs) if runs else None

@@ -1,0 +1,86 @@
+"""What every runner's report is turned into."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from auditor.model.patterns import regex
+
+TestStatus = Literal["passed", "failed", "error", "skipped"]
+MOST_TESTS = 500_000
+_LONGEST_LINE = 1000
+_COLOUR = regex(r"\x1b\[[\d;?]*[A-Za-z]")
+_UNSTEADY = regex(
+    r"(?<= at )0x[0-9a-fA-F]+|(?<=/tmp/)[\w.-]+|(?<=/)\.?tmp[-.]?\w{6,10}\b|(?<=Mock id=')\d+"
+    r"|(?<=localhost:)\d{5}|(?<=127\.0\.0\.1:)\d{5}|\b[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}"
+)
+
+
+class TestRun(Struct, frozen=True):
+    __test__ = False
+
+    runner: str
+    results: dict[str, TestStatus]
+    """Empty if the runner found no test. Where it names only files, these are files."""
+    first_errors: dict[str, str]
+    is_whole: bool
+    """False if the run stopped early, or a file could not be collected."""
+    count: int = 0
+    """How many tests the runner counted, which `results` does not say if it holds files."""
+
+
+class TestTally:
+    """Gathers one run, and gives each test an id that is the same in the next."""
+
+    def __init__(self, runner: str) -> None:
+        self.runner = runner
+        self.results: dict[str, TestStatus] = {}
+        self.errors: dict[str, str] = {}
+        self.is_whole = True
+        self._uses: Counter[str] = Counter()
+
+    def add(self, name: str, status: TestStatus, error: str = "") -> str:
+        key = name = _UNSTEADY.sub("*", name.strip())
+        while key in self.results:
+            self._uses[name] += 1
+            key = f"{name} #{self._uses[name] + 1}"
+        self.results[key] = status
+        self.explain(key, error)
+        return key
+
+    def explain(self, key: str, error: str) -> None:
+        if error.strip() and self.results.get(key) in ("failed", "error"):
+            self.errors.setdefault(key, error.strip()[:300])
+
+    def fill(self, totals: Mapping[TestStatus, int]) -> None:
+        """Adds the tests that the runner counted and did not name."""
+        named = Counter(self.results.values())
+        for status, total in totals.items():
+            for _ in range(min(total - named[status], MOST_TESTS - len(self.results))):
+                self.add(f"(unnamed, {status})", status)
+
+    def stopped(self, error: str = "") -> None:
+        """A run that broke off must not look like one that found no test."""
+        self.is_whole = False
+        if not self.results:
+            self.add("(the run)", "error", error or "It stopped before the first test.")
+
+    def finished(self, count: int | None = None) -> TestRun:
+        return TestRun(self.runner, self.results, self.errors, self.is_whole, count or len(self.results))
+
+
+def merged(runs: Sequence[TestRun]) -> TestRun:
+    tally = TestTally(", ".join(dict.fromkeys(run.runner for run in runs)))
+    for run in runs:
+        tally.is_whole &= run.is_whole
+        for name, status in run.results.items():
+            tally.add(name, status, run.first_errors.get(name, ""))
+    return tally.finished(sum(run.count for run in runs))
+
+
+def plain_lines(output: str) -> list[str]:
+    """Without colours and what a carriage return overwrote. Lines are cut, which bounds the cost of any pattern."""
+    lines = _COLOUR.sub("", output).split("\n")
+    return [line.rstrip().rpartition("\r")[2][:_LONGEST_LINE] for line in lines]
