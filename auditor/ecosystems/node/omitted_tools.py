@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from auditor.ecosystems.node.installs import PROGRAMS
+from auditor.ecosystems.node.omissions import Omission, development_omission
 from auditor.ecosystems.node.peers import OLD_NPM
 from auditor.ecosystems.node.projects import NodePackage
 from auditor.ecosystems.run_state import is_on_plain_base
@@ -14,8 +15,6 @@ from auditor.model.obstacles import LIKELY, FailingStep
 from auditor.model.prose import code
 from auditor.syntax.json import parse_json
 
-_OMITS = r" --(?:omit[= ]dev|only[= ]prod(?:uction)?|prod(?:uction)?(?:=true)?)(?: (?!false)|$)"
-_INCLUDES = r"(?i)include[= ]dev|prod(?:uction)?[= ]\W?false|--dev\b|--also|only=dev"
 _COPIES_MODULES = (
     r"(?i)(?:COPY|ADD|mount).{0,200}node_modules|download-artifact"
     r"|--from=\S+ (?:--\S+ )*(?:\.|(?:/usr/src|/home/node|/opt)?/[\w-]+)/? "
@@ -30,7 +29,9 @@ def omitted_tools(survey: Survey, package: NodePackage) -> Iterator[FailingStep]
         return
     tools = set(package.root["devDependencies"].keys()) - set(package.root["dependencies"].keys()) - _IN_BASE
     installs = [survey.command_at(each.site) for each in survey.attempts([project.path])]
-    for install in (each for each in installs if each and _omits_tools(survey, each)):
+    for install in filter(None, installs):
+        if development_omission(survey.repository, install) is not Omission.SURE:
+            continue
         earlier = {id(each) for each in survey.context.before(install)}
         # Any other install before the tool may bring it.
         if any(each and id(each) in earlier for each in installs) or _may_have_modules(survey, install):
@@ -47,17 +48,6 @@ def omitted_tools(survey: Survey, package: NodePackage) -> Iterator[FailingStep]
             if not is_tolerated(command) and not _is_named_before(survey, command, name):
                 yield from _fault(survey, package, install, command, name)
                 break
-
-
-def _omits_tools(survey: Survey, install: Command) -> bool:
-    settings = " ".join([install.text, *(f"{name}={value}" for name, value in install.environment.items())])
-    is_berry = install.tool == "yarn" and survey.repository.named(".yarnrc.yml")
-    if is_berry or re.search(_INCLUDES, settings):
-        return False
-    if any(survey.repository.contains(path, _INCLUDES) for path in survey.repository.named(".npmrc", ".yarnrc")):
-        return False
-    by_variable = install.tool in ("npm", "yarn") and install.environment.get("NODE_ENV") == "production"
-    return by_variable or re.search(_OMITS, install.text) is not None
 
 
 def _may_have_modules(survey: Survey, install: Command) -> bool:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from auditor.ecosystems.command_context import CommandContext, is_on
+from auditor.ecosystems.command_context import CommandContext
 from auditor.ecosystems.known_pairs import known_pairs
 from auditor.ecosystems.limits import command_limit, is_in_image, root_of, tool_limits, triggers
 from auditor.ecosystems.node import NODE
 from auditor.ecosystems.node.engines import checks_project, is_strict
 from auditor.ecosystems.node.limits import LEGACY_PROVIDER, RUN_BY
+from auditor.ecosystems.node.omissions import Omission, development_omission
 from auditor.ecosystems.node.projects import find_packages
 from auditor.model import paths
 from auditor.model.commands import Command
@@ -61,15 +62,8 @@ def _of_install(context: CommandContext, command: Command, project: Project, arg
             acts += [f"locked-engines {tool}", f"dev-locked-engines {tool}"]
     if arguments.operands[:1] == ("ci",) and not context.earlier(command, _replaces_npm):
         acts.append("own-npm-ci")
-    is_production = _omits_development(command, arguments)
-    yield from triggers(command, root, *(act for act in acts if not (is_production and act.startswith("dev-"))))
-
-
-def _omits_development(command: Command, arguments: Arguments) -> bool:
-    if "dev" in arguments.all("--include") or arguments.last("--production") == "false":
-        return False
-    is_named = arguments.has("--production", "--prod", "-P", "--only") or "dev" in arguments.all("--omit")
-    return is_named or command.environment.get("NODE_ENV") == "production" or is_on(command, "NPM_CONFIG_PRODUCTION")
+    may_omit = development_omission(repository, command) is not Omission.NONE
+    yield from triggers(command, root, *(act for act in acts if not (may_omit and act.startswith("dev-"))))
 
 
 def _replaces_npm(command: Command) -> bool:
