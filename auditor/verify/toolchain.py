@@ -4,13 +4,16 @@ import json
 import os
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from msgspec import Struct, field
 
 from auditor.ecosystems.probing import ask
 from auditor.repository.programs import find_program
+from auditor.verify.installing import is_inside
+from auditor.verify.runtime_layouts import LAYOUTS
+from auditor.verify.runtimes import InstalledRuntime
 
 OWN_PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 
@@ -24,6 +27,8 @@ _ASK_NODE = ("-p", "JSON.stringify([process.execPath, process.versions.node])")
 
 _FROM_THE_VIRTUAL_ENVIRONMENT = ("pip", "pip3", "pytest")
 _PARTS_OF_A_PREFIX = ("bin", "lib", "lib64", "include", "ssl", "pyvenv.cfg")
+# Not the whole of it: a base environment has the user's settings, tokens and other environments.
+_PARTS_OF_A_CONDA_PREFIX = ("share", "libexec", "compiler_compat", "*-conda*-linux-gnu", "go")
 _GLOBAL_PACKAGES = ("lib/python*/*-packages", "lib/node_modules/*")
 _NODE_PACKAGE_MANAGERS = ("npm", "corepack", "pnpm", "yarn")
 
@@ -33,6 +38,8 @@ class Toolchain(Struct):
     """The real file of each, by name."""
     versions: dict[str, str] = field(default_factory=dict)
     """Of the runtimes among them."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """What the runtimes need, in set-up and in checks."""
     visible: set[str] = field(default_factory=set)
     """The files and folders to show in the sandbox."""
     prefixes: set[Path] = field(default_factory=lambda: {Path("/usr"), Path("/usr/local")})
@@ -58,7 +65,36 @@ class Toolchain(Struct):
         prefix = Path(program).parent.parent
         self.prefixes.add(prefix)
         self.visible.update(str(prefix / part) for part in _PARTS_OF_A_PREFIX if (prefix / part).exists())
+        if (prefix / "conda-meta").is_dir():
+            self.visible.update(str(each) for part in _PARTS_OF_A_CONDA_PREFIX for each in prefix.glob(part))
         return prefix
+
+    def use(self, runtime: InstalledRuntime) -> None:
+        """Takes a runtime with the programs that belong to it."""
+        layout = LAYOUTS[runtime.name]
+        self.versions[runtime.name] = runtime.version
+        self.programs[layout.programs[0]] = runtime.program
+        prefix = self.show_prefix(runtime.program)
+        for name in layout.companions:
+            if (file := prefix / "bin" / name).is_file():
+                self.add_program(name, os.path.realpath(file))
+        if runtime.name == "python":
+            self.programs[f"python{runtime.numbers[0]}"] = runtime.program
+        elif runtime.name == "node" and (prefix / "include/node/common.gypi").is_file():
+            # Otherwise node-gyp downloads the headers.
+            self.variables["npm_config_nodedir"] = str(prefix)
+        elif runtime.name == "go":
+            self._use_go(prefix)
+        elif runtime.name == "rust":
+            self.visible.add(str(prefix / "libexec"))
+
+    def _use_go(self, prefix: Path) -> None:
+        """It would otherwise fetch another version where `go.mod` names one."""
+        root = next((each for each in (prefix, prefix / "go") if (each / "src/runtime").is_dir()), None)
+        self.variables["GOTOOLCHAIN"] = "local"
+        if root:
+            self.visible.add(str(root))
+            self.variables["GOROOT"] = str(root)
 
     def add_runtime(self, name: str, candidates: list[str | None], question: tuple[str, ...]) -> None:
         """Takes the first candidate that answers."""
@@ -81,6 +117,32 @@ class Toolchain(Struct):
         elif python := _python_in_shebang(file):
             self.prefixes_with_needed_packages.add(self.show_prefix(python))
             self.show_prefix(os.path.realpath(python))
+
+
+def toolchain_with(runtimes: Mapping[str, InstalledRuntime], names: Collection[str], root: Path) -> Toolchain:
+    """The chosen runtimes, and whichever of the other named programs are on PATH."""
+    tools = Toolchain()
+    tools.show_prefix(OWN_PYTHON)
+    for runtime in runtimes.values():
+        tools.use(runtime)
+    for name in sorted(set(names) - {*tools.programs, *_FROM_THE_VIRTUAL_ENVIRONMENT}):
+        file = find_program(name, root)
+        if file and not is_inside(file, root):
+            tools.add_program(name, os.path.realpath(file))
+    return tools
+
+
+def virtual_environment_command(python: InstalledRuntime) -> str:
+    """Makes the virtual environment that `VIRTUAL_ENV` names. Python 2 has no `venv`, so it needs the package index."""
+    if python.numbers[0] >= 3:
+        return 'python -m venv "$VIRTUAL_ENV"'
+    steps = (
+        'export PYTHONUSERBASE="$HOME/.virtualenv-tool"',
+        "python -m ensurepip --user",
+        "python -m pip install --quiet --user virtualenv",
+        'python -m virtualenv --quiet "$VIRTUAL_ENV"',
+    )
+    return " && ".join(steps)
 
 
 def find_toolchain(names: Collection[str], root: Path, python_series: str) -> Toolchain:
