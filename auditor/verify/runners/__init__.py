@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from auditor.verify.runners import python
+from auditor.verify.runners import ava, cargo, go, jest, mocha, node_spec, python, tap, vitest
 from auditor.verify.runners.results import TestRun, merged, plain_lines
 
 __all__ = ["TestRun", "collect", "prepare"]
@@ -18,4 +18,6 @@ def collect(folder: Path, output: str) -> TestRun | None:
     """None if no known runner ran. One command may run several."""
     lines = plain_lines(output)
     runs = python.recorded(folder) or [*python.pytest_totals(lines), *python.unittest_totals(lines)]
+    for runner in (mocha, jest, vitest, node_spec, tap, ava, go, cargo):
+        runs += runner.read(lines)
     return merged(runs) if runs else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from auditor.model.patterns import regex
-from auditor.verify.runners.results import MOST_TESTS, TestTally, TestRun, TestStatus
+from auditor.verify.runners.results import MOST_TESTS, STATUSES, TestRun, TestStatus, TestTally, worse
 
 _LARGEST_RECORD = 64 * 1024 * 1024
 # Coverage tools pass over code whose file name is in angle brackets. The last line hands over to the module that this
@@ -19,13 +19,12 @@ scope["install"]({folder!r}, {had_path!r})
 this = sys.modules.pop("sitecustomize")
 import sitecustomize
 """
-_WORSE: tuple[TestStatus, ...] = ("skipped", "passed", "failed", "error")
 _PYTEST_END = regex(
     r"=* ?(no tests ran|\d{1,9} [a-z -]+(?:, \d{1,9} [a-z -]+)*) in [\d.]+(?:s| seconds)(?: \([\d:]+\))? ?=*"
 )
 _PYTEST_COUNT = regex(r"(\d+) (passed|xpassed|failed|error|skipped|xfailed|deselected)")
 _PYTEST_NAMED = regex(r"(FAILED|ERROR) ([^\s:]+\.\w+(?:::.*?)?)(?: - (.*))?")
-_PYTEST_WORDS: dict[str, TestStatus] = {each: each for each in _WORSE} | {"xpassed": "passed", "xfailed": "skipped"}
+_PYTEST_WORDS: dict[str, TestStatus] = {each: each for each in STATUSES} | {"xpassed": "passed", "xfailed": "skipped"}
 _UNITTEST_END = regex(r"Ran (\d{1,9}) tests? in [\d.]+s")
 _UNITTEST_VERDICT = regex(r"(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?")
 _UNITTEST_COUNT = regex(r"(\w[\w ]*)=(\d{1,9})")
@@ -72,13 +71,13 @@ class _RecordedRun:
         self._unfinished: set[str] = set()
 
     def note(self, event: str, name: str, error: str) -> None:
-        if event == "start" or (event in _WORSE and name not in self._keys):
+        if event == "start" or (event in STATUSES and name not in self._keys):
             self._keys[name] = self.tally.add(name, "skipped")
             self._unfinished.add(self._keys[name])
-        if event in _WORSE:
+        if event in STATUSES:
             key = self._keys[name]
             self._unfinished.discard(key)
-            self.tally.results[key] = max(self.tally.results[key], _WORSE[_WORSE.index(event)], key=_WORSE.index)
+            self.tally.results[key] = worse(self.tally.results[key], _PYTEST_WORDS[event])
             self.tally.explain(key, error)
 
     def finished(self) -> TestRun:
@@ -118,7 +117,7 @@ def pytest_totals(lines: Sequence[str]) -> Iterator[TestRun]:
         elif (end := _PYTEST_END.fullmatch(line)) and (
             has_begun or end[1] == "no tests ran" or _PYTEST_COUNT.match(end[1])
         ):
-            totals = dict.fromkeys(_WORSE, 0)
+            totals = dict.fromkeys(STATUSES, 0)
             for number, word in _PYTEST_COUNT.findall(end[1]):
                 if word in _PYTEST_WORDS:
                     totals[_PYTEST_WORDS[word]] += int(number)
@@ -143,7 +142,7 @@ def unittest_totals(lines: Sequence[str]) -> Iterator[TestRun]:
         elif end := _UNITTEST_END.fullmatch(line):
             count = int(end[1])
         elif count is not None and (verdict := _UNITTEST_VERDICT.fullmatch(line)):
-            totals = dict.fromkeys(_WORSE, 0)
+            totals = dict.fromkeys(STATUSES, 0)
             for word, number in _UNITTEST_COUNT.findall(verdict[1] or ""):
                 totals[_UNITTEST_WORDS.get(word, "skipped")] += int(number)
             tally.fill(totals | {"passed": count - sum(totals.values())})

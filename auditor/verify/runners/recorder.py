@@ -1,5 +1,5 @@
 # mypy: ignore-errors
-# ruff: noqa: UP004, UP031, UP036, SIM105
+# ruff: noqa: UP004, UP031, UP036
 """Runs inside the project's Python, 2.7 or later, and writes down what pytest and unittest's runners report.
 
 Each line of the record is a process id, an event and its fields, with tabs between. This imports nothing that Python

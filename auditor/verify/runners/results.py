@@ -9,9 +9,12 @@ from msgspec import Struct
 from auditor.model.patterns import regex
 
 TestStatus = Literal["passed", "failed", "error", "skipped"]
+STATUSES: tuple[TestStatus, ...] = ("skipped", "passed", "failed", "error")
+"""Where parts of one test differ, the later of these counts."""
 MOST_TESTS = 500_000
 _LONGEST_LINE = 1000
 _COLOUR = regex(r"\x1b\[[\d;?]*[A-Za-z]")
+_TOTAL = regex(r"(?<!\d)(\d{1,9}) (passed|failed|skipped|ignored|todo)")
 _UNSTEADY = regex(
     r"(?<= at )0x[0-9a-fA-F]+|(?<=/tmp/)[\w.-]+|(?<=/)\.?tmp[-.]?\w{6,10}\b|(?<=Mock id=')\d+"
     r"|(?<=localhost:)\d{5}|(?<=127\.0\.0\.1:)\d{5}|\b[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}"
@@ -50,6 +53,15 @@ class TestTally:
         self.explain(key, error)
         return key
 
+    def blame(self, name: str, error: str, status: TestStatus = "failed") -> None:
+        """For an account of a failure, whose test may have been listed before."""
+        key = _UNSTEADY.sub("*", name.strip())
+        if self.results.get(key) in ("failed", "error"):
+            self.results[key] = status
+            self.explain(key, error)
+        elif self.results.get(f"{key} #{self._uses[key] + 1}") != status:
+            self.add(name, status, error)
+
     def explain(self, key: str, error: str) -> None:
         if error.strip() and self.results.get(key) in ("failed", "error"):
             self.errors.setdefault(key, error.strip()[:300])
@@ -68,7 +80,9 @@ class TestTally:
             self.add("(the run)", "error", error or "It stopped before the first test.")
 
     def finished(self, count: int | None = None) -> TestRun:
-        return TestRun(self.runner, self.results, self.errors, self.is_whole, count or len(self.results))
+        return TestRun(
+            self.runner, self.results, self.errors, self.is_whole, len(self.results) if count is None else count
+        )
 
 
 def merged(runs: Sequence[TestRun]) -> TestRun:
@@ -84,3 +98,22 @@ def plain_lines(output: str) -> list[str]:
     """Without colours and what a carriage return overwrote. Lines are cut, which bounds the cost of any pattern."""
     lines = _COLOUR.sub("", output).split("\n")
     return [line.rstrip().rpartition("\r")[2][:_LONGEST_LINE] for line in lines]
+
+
+def worse(one: TestStatus, other: TestStatus) -> TestStatus:
+    return max(one, other, key=STATUSES.index)
+
+
+def totals_in(line: str) -> dict[TestStatus, int]:
+    totals = dict.fromkeys(STATUSES, 0)
+    for number, word in _TOTAL.findall(line):
+        totals[word if word in STATUSES else "skipped"] += int(number)
+    return totals
+
+
+def indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def next_text(lines: Sequence[str], index: int) -> str:
+    return next(filter(None, lines[index + 1 : index + 4]), "")
