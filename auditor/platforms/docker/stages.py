@@ -115,6 +115,16 @@ class Build:
                 waiting += stage.needs
         return needed
 
+    def images_for(self, stages: Collection[str]) -> list[str]:
+        """What those stages start from, copy from or mount that is no stage, once `facts` has run."""
+        needs = (each for name in stages for each in self._stages[name].needs)
+        return sorted({each for each in needs if not self._stage_called(each) and not self._may_name_stage(each)})
+
+    def copies_in(self, target: str) -> list[tuple[str, str]]:
+        """Each place in a target's image with the file or folder of the repository that is copied there."""
+        stage = self._stage_called(target) if target else self._stage
+        return list(stage.copies) if stage else []
+
     def _value(self, word: Excerpt, stage: _Stage | None = None) -> Value:
         return expand(_QUOTES.sub("", word.text), (stage or self._stage).variables)
 

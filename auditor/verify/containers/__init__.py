@@ -1,0 +1,1 @@
+"""The replay of a Dockerfile or a dev container, with Podman or Docker."""

@@ -1,0 +1,91 @@
+"""One container, in which commands run one after the other. Nothing of the host is mounted in it."""
+
+import hashlib
+import stat
+import tarfile
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+from msgspec import Struct
+
+from auditor.model import paths
+from auditor.verify.containers.engine import CONFINEMENT, Answer, Engine, own_name, undisturbed
+
+# Both engines hand on the user's proxies, whose addresses may hold a login.
+_PROXIES = [f"{name}_proxy" for name in ("http", "https", "ftp", "all", "no")]
+_NO_PROXIES = [word for each in _PROXIES for name in (each, each.upper()) for word in ("--env", f"{name}=")]
+
+
+class NotStartedError(Exception):
+    """The image has no shell, or the engine refused it."""
+
+
+class LiveContainer(Struct, frozen=True):
+    engine: Engine
+    name: str
+
+    def run(self, script: str, folder: str, variables: Mapping[str, str], log: IO[bytes], timeout: float) -> int | None:
+        """The exit status, or None if it ran out of time."""
+        settings = [word for name, value in variables.items() for word in ("--env", f"{name}={value}")]
+        # One stream, so that the order of the lines is the command's and not the engine's.
+        start = 'exec 2>&1; cd "$1" && exec /bin/sh -ec "$2"'
+        words = ["exec", *settings, self.name, "/bin/sh", "-c", start, "sh", folder, script]
+        status = self.engine.stream(words, log, timeout)
+        if status is None:
+            self.engine.ask("kill", self.name)
+        return status
+
+    def ask(self, script: str, *arguments: str, given: str = "") -> Answer:
+        words = ["exec", "--interactive", self.name, "/bin/sh", "-c", script, "sh", *arguments]
+        return self.engine.ask(*words, given=given.encode(errors="surrogateescape"), timeout=120)
+
+    def lacking(self, folder: str, files: Sequence[str]) -> int:
+        """How many of the files are not there."""
+        script = 'n=0; while IFS= read -r f; do [ -e "$1/$f" ] || [ -L "$1/$f" ] || n=$((n+1)); done; echo $n'
+        answer = self.ask(script, folder, given="".join(f"{each}\n" for each in files)).text.strip()
+        return int(answer) if answer.isdecimal() else len(files)
+
+    def files(self, path: str) -> Iterator[tuple[str, tarfile.TarInfo, IO[bytes] | None]]:
+        """Each file at or below a path, by its place in the container. None of them is written to the host's disk."""
+        with tempfile.TemporaryFile() as archive, tempfile.TemporaryFile() as errors:
+            if self.engine.stream(["cp", f"{self.name}:{path}", "-"], archive, 3600, errors=errors) != 0:
+                return
+            archive.seek(0)
+            with tarfile.open(fileobj=archive, mode="r:") as members:
+                for member in (each for each in members if not each.isdir()):
+                    place = paths.join(paths.parent(path) or "/", member.name.lstrip("/"))
+                    yield place, member, members.extractfile(member) if member.isreg() or member.islnk() else None
+
+    def contents(self, path: str) -> Iterator[tuple[str, str]]:
+        """As `content_of` gives them for the disk."""
+        for place, member, file in self.files(path):
+            if file is None:
+                yield place, f"link to {member.linkname}" if member.issym() else "not a file"
+                continue
+            digest = hashlib.sha256()
+            while block := file.read(1 << 20):
+                digest.update(block)
+            yield place, f"sha256:{digest.hexdigest()}" + (" executable" if member.mode & stat.S_IXUSR else "")
+
+
+@contextmanager
+def started(engine: Engine, image: str, user: str, lifetime: float, *, is_confined: bool) -> Iterator[LiveContainer]:
+    """Should this process be killed outright, the container ends and is removed after `lifetime` seconds."""
+    name = own_name()
+    words = ["run", "--detach", "--rm", "--name", name, "--pull", "never", "--hostname", "replay"]
+    words += ["--stop-timeout", "0", "--no-healthcheck", "--entrypoint", "/bin/sh"]
+    words += [*CONFINEMENT, *_NO_PROXIES] if is_confined else []
+    words += ["--user", user] if user else []
+    try:
+        answer = engine.ask(*words, image, "-c", f"sleep {int(min(lifetime, 2**31 - 1))} & wait")
+        container = LiveContainer(engine, name)
+        if answer.status == 0:
+            answer = container.ask("command -v sleep")
+        if answer.status != 0:
+            raise NotStartedError(answer.complaint)
+        yield container
+    finally:
+        with undisturbed():
+            engine.ask("rm", "--force", "--volumes", name)
