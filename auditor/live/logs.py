@@ -12,6 +12,7 @@ from auditor.model.inventory import Inventory
 from auditor.model.machines import Difference, Divergence, Logged
 from auditor.model.patterns import regex
 from auditor.model.prose import code, listing
+from auditor.model.resolved import Locked
 from auditor.model.scope import Scope
 from auditor.model.spans import Source, Span
 from auditor.resolution import ECOSYSTEMS, Workspace
@@ -30,21 +31,38 @@ def compare_log(log: Source, spaces: Sequence[Workspace], inventory: Inventory) 
     for ecosystem in ECOSYSTEMS.values():
         if ecosystem.live and (entries := list(ecosystem.live().read_log(lines))):
             is_silent, kin = False, [each for each in spaces if each.ecosystem == ecosystem.name]
-            yield from _Judge(log.path, ecosystem.name, ecosystem.live(), kin, named).differences(entries)
+            used = list(_of_the_job(log.text, entries, kin, inventory))
+            yield from _Judge(log.path, ecosystem.name, ecosystem.live(), kin, used, named).differences(entries)
     if is_silent:
         yield NotChecked(
             Span(log.path), "The log names no package that pip, uv, Poetry, npx, pnpm, Yarn or Bun installed."
         )
 
 
+def _of_the_job(text: str, entries: list[Logged], spaces: list[Workspace], inventory: Inventory) -> Iterator[Locked]:
+    """What the main project's locks hold, and any other lock that the log names or mostly agrees with."""
+    in_use = [each for each in spaces if inventory.scope(each.manifests[0].path).is_environment]
+    main = closest({each.name for each in entries}, [each for each in in_use if not each.directory] or in_use)
+    logged = {(each.name, each.version) for each in entries}
+    for space in spaces:
+        for path, held in space.locks.items():
+            is_main = space is main and inventory.scope(path).is_environment
+            is_named = "/" in path and path in text
+            if is_main or is_named or 2 * sum((each.name, each.version) in logged for each in held) > len(held):
+                yield from held
+
+
 class _Judge:
-    def __init__(self, path: str, ecosystem: str, live: Live, spaces: list[Workspace], named: set[str]) -> None:
+    def __init__(
+        self, path: str, ecosystem: str, live: Live, spaces: list[Workspace], used: list[Locked], named: set[str]
+    ) -> None:
         self._path, self._ecosystem, self._live, self._spaces = path, ecosystem, live, spaces
-        self._locked = grouped((each for space in spaces for each in space.locked), lambda each: each.name)
+        self._locked = grouped(used, lambda each: each.name)
+        self._anywhere = grouped((each for space in spaces for each in space.locked), lambda each: each.name)
         declared = {one.name for space in spaces for each in space.manifests for one in each.dependencies}
         own = {each.name.lower().replace("_", "-") for space in spaces for each in space.projects}
         self._exempt = own | set(live.installers)
-        self._unlocked = (named | declared) - set(self._locked) - self._exempt
+        self._unlocked = (named | declared | set(self._anywhere)) - set(self._locked) - self._exempt
 
     def differences(self, entries: list[Logged]) -> Iterator[Difference]:
         # A package that no lock holds brings others along. The static rules report that, once.
@@ -57,6 +75,8 @@ class _Judge:
         workspace = closest(set(last), self._spaces)
         for name, entry in last.items():
             versions = sorted({each.version for each in self._locked.get(name, ()) if not each.is_local})
+            # The job may have used another lock without a sign of it.
+            possible = {each.version for each in self._anywhere.get(name, ()) if not each.is_local}
             if name not in self._locked and name not in self._unlocked:
                 if not entry.was_there and (entry.is_requested or entry.batch not in loose):
                     yield self._about(
@@ -65,7 +85,7 @@ class _Judge:
             elif (
                 versions
                 and entry.version
-                and not any(not each or self._live.is_same(each, entry.version) for each in versions)
+                and not any(not each or self._live.is_same(each, entry.version) for each in possible)
             ):
                 clause = f"the lock has {listing(map(code, versions), 3)}"
                 if entry.was_there:

@@ -204,3 +204,22 @@ def test_logs_show_implicit_installs_and_stale_caches(tmp_path, prefix):
         ("implicit-install", "@a/b", 10),
     ]
     assert "stale cache" in found[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("command", "installed", "drifted"),
+    [
+        ("pip install .", "web-3.0 helper-3.0 other-3.0", []),
+        ("pip install -r examples/old/requirements.txt", "web-3.0", ["web"]),
+        ("pip install -r requirements.txt", "web-3.0 helper-1.0 other-1.0", ["web"]),
+    ],
+)
+def test_an_examples_list_is_the_lock_only_of_a_job_that_used_it(tmp_path, command, installed, drifted):
+    files = {
+        "pyproject.toml": '[project]\nname = "shop"\ndependencies = ["web"]\n',
+        "examples/old/requirements.txt": "web==1.0\nhelper==1.0\nother==1.0\n",
+    }
+    text = f"Run {command}\nInstalling collected packages: web\nSuccessfully installed {installed}\n"
+    log = write(tmp_path, {"job.log": text}) / "job.log"
+    found = drift(tmp_path, files, options=["--ci-log", log, "--format", "json"]).json["findings"]
+    assert [each["component"] for each in found] == drifted
