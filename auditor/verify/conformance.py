@@ -9,7 +9,7 @@ from auditor.live.packages import compare_packages
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.machines import Difference, Divergence, Installation, Snapshot
-from auditor.model.packages import Manifest
+from auditor.model.packages import LockKind, Manifest
 from auditor.model.scope import Scope
 from auditor.resolution import ECOSYSTEMS, Workspace
 
@@ -23,7 +23,8 @@ def against_the_lock(
 ) -> Iterator[Difference]:
     """`installed_files` has each lock that set-up read, also where its command only implies it, as `npm ci` does.
 
-    A manifest does not stand for its lock, which `pip install .` ignores. `host` is as `live.capture.host_of` gives it.
+    A manifest does not stand for its lock, which `pip install .` ignores, and a file that was given only to `-c` was
+    not installed. `host` is as `live.capture.host_of` gives it.
     """
     # In production no group is taken for granted.
     snapshot = Snapshot("the replay", Scope.PRODUCTION, tuple(installations), host)
@@ -54,7 +55,12 @@ def _served_by(lock: str, workspace: Workspace, installed_files: Collection[str]
     ]
     lead, *others = workspace.projects
     projects = [replace(lead, manifests=tuple(manifests)), *(replace(each, manifests=()) for each in others)]
-    return replace(workspace, projects=projects, locks={lock: workspace.locks[lock]})
+    held = workspace.locks[lock]
+    if manifests[0].path != lock and manifests[0].locks[0].kind is LockKind.LIST:
+        # Constraints fix versions, and ask for nothing.
+        declared = {each.name for manifest in manifests for each in manifest.dependencies}
+        held = [each if each.name in declared else replace(each, is_optional=True) for each in held]
+    return replace(workspace, projects=projects, locks={lock: held})
 
 
 def _differences(expected: Expectation, every: Sequence[Expectation]) -> Iterator[Difference]:
