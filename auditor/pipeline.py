@@ -92,6 +92,11 @@ def take_inventory(repository: Repository) -> Inventory:
     return assemble(repository, found, guarded(final_scopes, repository, found))
 
 
+def commands_run_by(repository: Repository, script: Script) -> list[Command]:
+    """For a script that is no part of the inventory."""
+    return [each for each in commands_of(repository, [script], [_scripts_run_by]) if isinstance(each, Command)]
+
+
 def _read(reader: Callable[[Repository], Iterable[Fact]], repository: Repository, _: Inventory) -> Iterable[Fact]:
     return reader(repository)
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from datetime import date
 
     from auditor.ecosystems.probing import Live
+    from auditor.ecosystems.replaying import Replayer
     from auditor.model.resolved import Locked
 
 
@@ -79,6 +80,8 @@ class Ecosystem(Struct, frozen=True):
     """The edit that takes the git dependency at a place from a ref to a commit."""
     live: "Callable[[], Live] | None" = None
     """Imports what it knows about installations, which an audit does not need."""
+    replayer: "Callable[[], Replayer] | None" = None
+    """Imports how its projects are installed and tried."""
     lock_tools: Mapping[str, LockTool] = field(default_factory=dict)
 
     def lock_plan(self, target: LockTarget, runtime: str = "", as_of: "date | None" = None) -> LockPlan:

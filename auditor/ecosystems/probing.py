@@ -11,10 +11,8 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from auditor.model.machines import HANGS, MISSING, Installation, Logged
-from auditor.model.packages import Project
 from auditor.model.resolved import Locked
 from auditor.model.spans import Source
-from auditor.repository.files import Repository
 
 TIMEOUT_SECONDS = 10.0
 
@@ -36,23 +34,6 @@ class Place(Struct, frozen=True):
         return os.path.isdir(path) and Path(os.path.realpath(path)).is_relative_to(self.root)
 
 
-class Recipe(Struct, frozen=True):
-    """Commands to run in a project's folder."""
-
-    setup: Sequence[str]
-    checks: Sequence[str]
-    index_files: Sequence[str]
-    """Where the project may name its package indexes."""
-
-
-class UserSettings(Struct, frozen=True):
-    """What a replay takes over from the user's package manager."""
-
-    addresses: Sequence[str] = ()
-    variables: Mapping[str, str] = field(default_factory=dict)
-    home_files: Mapping[str, str] = field(default_factory=dict)
-
-
 class Live(Struct, frozen=True):
     inspect: Callable[[Place], Installation | None]
     read_listing: Callable[[Source], Installation | None]
@@ -60,11 +41,6 @@ class Live(Struct, frozen=True):
     read_log: Callable[[Sequence[str]], Iterable[Logged]]
     admits: Callable[[str, str], bool]
     """Whether a range admits a version."""
-    recipe: Callable[[Repository, Project], Recipe]
-    user_settings: Callable[[Mapping[str, str]], UserSettings]
-    """Takes the files of the programs that will be used, by name."""
-    missing_module: str
-    """A pattern for the error of a failed import, with the name as its group."""
     is_same: Callable[[str, str], bool] = str.__eq__
     """Whether an installed version, the second, is the locked one."""
     applies: Callable[[str, Mapping[str, str], str], bool | None] = lambda marker, host, runtime: None

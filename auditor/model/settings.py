@@ -38,6 +38,8 @@ class ReplaySettings(Struct, frozen=True):
     allow: Sequence[str] = ()
     allow_checks: Sequence[str] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
+    runtimes: Mapping[str, str] = field(default_factory=dict)
+    """Versions to use in place of those that the project selects."""
     runs: int = 2
     timeout: float = 1800
 

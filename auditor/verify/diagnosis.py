@@ -1,89 +1,181 @@
-"""Why a run failed."""
+"""Why a run failed, and whether the project or our plan is at fault."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from auditor.model import paths
+from auditor.ecosystems.replaying import StepKind
+from auditor.model import shell
 from auditor.model.patterns import regex
-from auditor.model.prose import code, listing, shown
+from auditor.model.prose import code, count, listing, shown
 from auditor.repository.stores import Tree
-from auditor.resolution import ECOSYSTEMS
-from auditor.verify.running import SETUP, ReplayRun
-from auditor.verify.sandbox import Outcome
+from auditor.verify.logs import cause_lines, headline
+from auditor.verify.plan import ReplayPlan
+from auditor.verify.recipes import replayer_of
+from auditor.verify.running import SETUP, ReplayRun, StepResult
+from auditor.verify.uncommitted import Uncommitted
 
 _NO_NETWORK = regex(
-    r"Network is unreachable|name resolution|ENOTFOUND|EAI_AGAIN|ENETUNREACH|Could not resolve host"
-    r"|Connection refused|ECONNREFUSED"
+    r"Network is unreachable|name resolution|ENOTFOUND|EAI_AGAIN|ENETUNREACH|Could not resolve host|Refused by repro"
+    r"|Connection refused|ECONNREFUSED|ProxyError|Tunnel connection failed|Name or service not known|gaierror"
+    r"|could not translate host name|HTTP Error 403"
 )
+_REFUSED_PORT = regex(r"(?i)(?:port[ =]|[\w\]]:|', )(\d{4,5})\b")
 _NO_PROGRAM = regex(r"\b(?:(?:ba)?sh|make|env): (?:(?:line )?\d+: )?([\w.+-]+): (?:command )?not found")
-_COMPLAINT = regex(
-    r".*(?:No such file|ENOENT|[Nn]ot found|[Cc]annot (?:find|open)|[Cc]ould not open|can't open|does not exist).*"
+_NO_VARIABLE = regex(
+    r"raise KeyError\(key\)(?: from None)?\s+(?:E\s+)?KeyError: '(\w+)'|Set the (\w+) environment variable"
+    r"|\b(\w+) not found\. Declare it as envvar|Environment variable \"(\w+)\" not set"
 )
+_LONGEST_OUTPUT = 200_000
+_FAILED = ("failed", "error")
 
 
 class Problem(NamedTuple):
     cause: str
     message: str
     log: Sequence[str] = ()
-    """The last lines of the command's output."""
+    """The lines of the command's output that show the cause."""
+    option: str = ""
+    """Set where our plan is at fault: what to pass, or to write, to correct it."""
 
 
-def diagnose(run: ReplayRun, tree: Tree, uncommitted: Sequence[str]) -> Iterator[Problem]:
-    if run.failure is None:
-        return
-    phase, outcome = run.failure
-    tail = [shown(line[:300]) for line in outcome.output.strip().splitlines()[-12:]]
-    causes = [*refusals(phase, outcome), *_absences(outcome.output[-200_000:], tree, uncommitted)]
-    if outcome.status is None:
-        causes.append(("timeout", "It ran out of time, and was stopped. `timeout` sets the limit."))
-    if not causes and _NO_NETWORK.search(outcome.output):
-        causes.append(("network", "It seems to connect directly, and the sandbox has no network but its proxy."))
-    if not causes:
-        text = f"It exited with {outcome.status}."
-        if uncommitted:
-            text += f" These uncommitted changes were left out: {listing(map(code, uncommitted), 5)}."
-        causes.append(("command failed", text))
-    for index, (cause, text) in enumerate(causes):
-        yield Problem(cause, f"{code(outcome.command)} failed. {text}", tail if index == 0 else ())
+def diagnose(run: ReplayRun, plan: ReplayPlan, tree: Tree, uncommitted: Sequence[str]) -> Iterator[Problem]:
+    if failure := run.failure:
+        causes = _Diagnosis(run, failure, plan, Uncommitted(tree, uncommitted)).problems()
+        lines = [shown(line[:300]) for line in cause_lines(failure.outcome.output)]
+        start = f"{code(failure.step.command)} failed after {failure.outcome.seconds:.0f} s."
+        for index, each in enumerate(causes):
+            yield each._replace(message=f"{start} {each.message}", log=lines) if index == 0 else each
 
 
-def refusals(phase: str, outcome: Outcome) -> Iterator[tuple[str, str]]:
-    key = "allow" if phase == SETUP else "allow-checks"
-    for destination in dict.fromkeys(each.destination for each in outcome.decisions if not each.allowed):
+def refusals(result: StepResult) -> Iterator[Problem]:
+    key = "allow" if result.phase == SETUP else "allow-checks"
+    for destination in dict.fromkeys(each.destination for each in result.outcome.decisions if not each.allowed):
         line = code(f'{key} = ["{destination}"]')
-        yield "network", f"{code(destination)} was refused during {phase}. To allow it, write {line} under `[verify]`."
-
-
-def _absences(output: str, tree: Tree, left_out: Sequence[str]) -> Iterator[tuple[str, str]]:
-    def uncommitted(word: str) -> str:
-        path = paths.join(word.rpartition("/src/")[2] if word.startswith("/") else word)
-        forms = (
-            each + ending
-            for each in (path, path.replace(".", "/"), "src/" + path.replace(".", "/"))
-            for ending in ("", ".py", ".js", "/__init__.py")
+        wanted = re.search(rf"https?://{re.escape(destination.rpartition(':')[0])}[:/][^\s'\")]+", result.outcome.output)
+        what = f", for {code(wanted[0])}" if wanted else ""
+        yield Problem(
+            "network",
+            f"{code(destination)} was refused during {result.phase}{what}. To allow it, write {line} under `[verify]`.",
+            option=shell.join([f"--{key}", destination]),
         )
-        inside = [re.sub(r"^(?:\.\./)+", "", each) for each in forms if each and not each.startswith("/")]
-        # An ignored file is known only by its whole path. Another may be named from any folder.
-        found = [each for each in inside if not paths.is_outside(paths.join(each)) and os.path.isfile(tree.root / each)]
-        found += [each for each in left_out if ("/" + each).endswith(tuple("/" + name for name in inside))]
-        return next((each for each in found if each not in tree.blobs), "")
 
-    patterns = (each.live().missing_module for each in ECOSYSTEMS.values() if each.live)
-    modules = dict.fromkeys(name for pattern in patterns for name in re.findall(pattern, output))
-    lines = (line for line in output.splitlines() if len(line) < 1000 and _COMPLAINT.match(line))
-    words = [word for line in lines for word in re.findall(r"[\w./@+-]+", line)]
-    for path in dict.fromkeys(filter(None, map(uncommitted, (*modules, *words)))):
-        yield "uncommitted file", f"It needs {code(path)}, which is on your disk and not in the commit."
-    for name in (name for name in modules if not uncommitted(name) and not name.startswith((".", "/"))):
-        yield (
-            "undeclared package",
-            f"It imports {code(name)}, which set-up did not install. Declare it in what set-up installs.",
-        )
-    for name in dict.fromkeys(_NO_PROGRAM.findall(output)):
-        if not uncommitted(name):
-            yield (
-                "missing program",
-                f"It runs {code(name)}, which is neither a system program here nor installed by set-up.",
+
+def missing_variables(output: str) -> list[str]:
+    return list(dict.fromkeys("".join(groups) for groups in _NO_VARIABLE.findall(output)))
+
+
+class _Diagnosis:
+    def __init__(self, run: ReplayRun, failure: StepResult, plan: ReplayPlan, uncommitted: Uncommitted) -> None:
+        self._run, self._failure, self._plan, self._uncommitted = run, failure, plan, uncommitted
+        self._output = failure.outcome.output[-_LONGEST_OUTPUT:]
+        self._is_setup = failure.phase == SETUP
+
+    def problems(self) -> list[Problem]:
+        if self._failure.outcome.status is None:
+            longer = f"--timeout {max(self._plan.settings.timeout * 4, 60):.0f}"
+            late = Problem("timeout", "It ran out of time, and was stopped. `timeout` sets the limit.", option=longer)
+            return [*refusals(self._failure), late]
+        found = [*self._absences(), *self._variables(), *self._programs(), *self._connections(), *self._wrong_command()]
+        # A test may fail for a reason of its own, beside those that our plan explains.
+        if failed := self._failed_tests(only_unexplained=bool(found)):
+            return [failed, *found]
+        return found or [self._plain_failure()]
+
+    def _failed_tests(self, *, only_unexplained: bool) -> Problem | None:
+        tests = self._failure.tests
+        if tests is None:
+            return None
+        failed = [name for name, result in tests.results.items() if result in _FAILED]
+        if only_unexplained:
+            failed = [name for name in failed if re.match(r"AssertionError|assert ", tests.first_errors.get(name, ""))]
+            failed = [] if any(refusals(self._failure)) else failed
+        if not failed:
+            return None
+        first = tests.first_errors.get(failed[0]) or headline(self._output)
+        total = f"{len(failed)} of {count(len(tests.results), 'test')}" if tests.is_whole else count(len(failed), "test")
+        names = listing(map(code, failed), 3)
+        return Problem("failing tests", f"{total} failed: {names}. The first says {code(first)}.")
+
+    def _plain_failure(self) -> Problem:
+        line = headline(self._output)
+        text = f"It exited with {self._failure.outcome.status}" + (f": {code(line)}." if line else ".")
+        if self._uncommitted.paths:
+            text += f" These uncommitted changes were left out: {listing(map(code, self._uncommitted.paths), 5)}."
+        if self._failure.step.kind in (StepKind.TOOL, StepKind.ADD) and self._failure.step.is_guess:
+            return Problem("command failed", f"{text} This step is ours.", option=self._other_command())
+        return Problem("command failed", text)
+
+    def _other_command(self) -> str:
+        return "--setup COMMAND" if self._is_setup else "--run COMMAND"
+
+    def _absences(self) -> Iterator[Problem]:
+        modules = {
+            name: ecosystem
+            for ecosystem in dict.fromkeys([*self._plan.runtimes, *(each.ecosystem for each in self._plan.spaces)])
+            for name in re.findall(replayer_of(ecosystem).missing_module, self._output)
+        }
+        for path in self._uncommitted.named_in(self._output, modules):
+            yield Problem("uncommitted file", f"It needs {code(path)}, which is on your disk and not in the commit.")
+        # A package that is being built has an environment of its own.
+        if not self._is_setup or not self._failure.step.kind.installs:
+            for name in (name for name in list(modules)[:5] if not self._uncommitted.file_for(name)):
+                yield from self._absence(name, modules[name])
+
+    def _absence(self, module: str, ecosystem: str) -> Iterator[Problem]:
+        recipe = next((each for each in self._plan.recipes if each.space.ecosystem == ecosystem), None)
+        if recipe is None:
+            yield Problem("undeclared package", f"It imports {code(module)}, which set-up did not install.")
+            return
+        packages = (each for one in self._run.installations if one.ecosystem == ecosystem for each in one.packages)
+        absence = recipe.replayer.explain_absence(recipe.context, module, {each.name: each.version for each in packages})
+        if absence:
+            commands = [*(each.command for each in self._plan.setup), absence.setup]
+            option = " ".join(f"--setup {shell.quote(each)}" for each in commands) if absence.setup else ""
+            yield Problem(absence.cause, absence.sentence, option=option)
+
+    def _variables(self) -> Iterator[Problem]:
+        for name in missing_variables(self._output):
+            text = f"It needs the variable {code(name)}, and no job, task or example gives it a value."
+            yield Problem("missing variable", text, option=f"--variable {name}=VALUE")
+
+    def _programs(self) -> Iterator[Problem]:
+        for name in dict.fromkeys(_NO_PROGRAM.findall(self._output)):
+            if not self._uncommitted.file_for(name):
+                text = f"It runs {code(name)}, which is neither a system program here nor installed by set-up."
+                # Where we chose the command, or left out the step that installs it, the project is not to blame.
+                is_ours = name in self._failure.step.argv[:1] or self._is_installed_by_a_job(name)
+                yield Problem("missing program", text, option="--setup COMMAND" if is_ours else "")
+
+    def _is_installed_by_a_job(self, program: str) -> bool:
+        commands = (each for one in self._plan.recipes if one.procedure for each in one.procedure.commands)
+        return any("install" in each.argv and program in each.text for each in commands)
+
+    def _connections(self) -> Iterator[Problem]:
+        complaints = [line for line in self._output.splitlines() if len(line) < 2000 and _NO_NETWORK.search(line)]
+        refused = list(refusals(self._failure))
+        # A tool may look for its own updates in vain, and then fail for another reason.
+        hosts = (each.destination.rpartition(":")[0] for each in self._failure.outcome.decisions if not each.allowed)
+        if refused and (complaints or "403" in self._output or any(host in self._output for host in hosts)):
+            yield from refused
+        elif complaints:
+            yield Problem(
+                "network",
+                "It seems to connect directly, and the sandbox has no network but its proxy.",
+                option=self._other_command(),
             )
+
+    def _wrong_command(self) -> Iterator[Problem]:
+        for recipe in self._plan.recipes:
+            if self._failure.step.argv and (match := re.search(f".*(?:{recipe.replayer.wrong_command}).*", self._tail)):
+                text = f"It is from {self._failure.step.origin}, and does not run as we planned it: {code(match[0])}."
+                yield Problem("wrong command", text, option=self._other_command())
+                return
+
+    @property
+    def _tail(self) -> str:
+        """What a test prints further up is that test's own business."""
+        has_run_tests = self._failure.tests and "passed" in self._failure.tests.results.values()
+        return "" if has_run_tests else "\n".join(line[:500] for line in self._output.splitlines()[-200:])
+
+

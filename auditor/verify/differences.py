@@ -62,7 +62,7 @@ def classify(
         causes = [Cause(Class.FIXTURE, listing(packages, 5)), *causes]
     for subject in subjects:
         hint = hints.get(subject, "")
-        if not hint and subject.startswith("exit"):
+        if not hint and subject.startswith(("exit", "test ")):
             hint = f" It was {code(old.get(subject, 'absent'))}, and is {code(new.get(subject, 'absent'))}."
         if is_declared(subject, variance):
             yield Variance(subject, Class.INTENDED, "The configuration declares that it varies.")

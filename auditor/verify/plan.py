@@ -1,42 +1,70 @@
-"""What a replay will run, with which inputs, and where it may connect."""
+"""What a replay will run, on which runtimes, with which inputs, and where it may connect."""
 
-import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from auditor.ecosystems.probing import Recipe, UserSettings
+from auditor.ecosystems.replaying import TOOL_PYTHON, ReplayStep, StepKind
 from auditor.live.capture import THREAD_VARIABLES
-from auditor.model import shell
 from auditor.model.errors import UsageError
 from auditor.model.inventory import Inventory
-from auditor.model.patterns import regex
 from auditor.model.prose import code
-from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.settings import ReplaySettings
 from auditor.repository.files import Repository
-from auditor.resolution import ECOSYSTEMS, Workspace
-from auditor.verify.proxy import destination_of
-from auditor.verify.toolchain import Toolchain, find_toolchain
+from auditor.resolution import Workspace, workspaces
+from auditor.verify.network import Access, access_of
+from auditor.verify.projects import chosen_recipes, left_out
+from auditor.verify.recipes import Recipe, recipe_of
+from auditor.verify.runtime_choice import RuntimeChoice, choose_runtime
+from auditor.verify.toolchain import OWN_PYTHON, Toolchain, toolchain_with
+from auditor.verify.variables import from_examples
 
-_CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS")
-_ADDRESS = regex(r"""https?://[^\s"']+""")
+GIVEN = "your options or configuration"
+# A command of the user's own calls for the runtime of these programs.
+_RUNTIME_PROGRAMS = {
+    "python": ("python", "python3", "pip"),
+    "node": ("node", "npm", "npx"),
+    "go": ("go",),
+    "rust": ("cargo",),
+}
+
+
+class PlanRequest(Struct, frozen=True):
+    settings: ReplaySettings
+    epoch: str
+    recorded_runtimes: Mapping[str, str] = field(default_factory=dict)
+    may_install: bool = False
+    progress: Callable[[str], None] = lambda text: None
+    reports_tests: bool = True
+    """Off against a record that has none, since to ask for them may change what a runner prints."""
 
 
 class ReplayPlan(Struct):
     settings: ReplaySettings
-    """With the defaults filled in."""
-    spaces: list[Workspace]
+    setup: list[ReplayStep]
+    checks: list[ReplayStep]
+    recipes: list[Recipe]
+    runtimes: dict[str, RuntimeChoice]
     tools: Toolchain
+    access: Access
     inputs: dict[str, str]
-    allowed: dict[str, str] = field(default_factory=dict)
-    """For set-up: each destination, with the reason."""
-    setup_variables: dict[str, str] = field(default_factory=dict)
-    """They may hold a login, so they are never recorded, and checks do not get them."""
-    home_files: dict[str, str] = field(default_factory=dict)
+    """The variables of every command. They win over a step's own."""
+    variable_origins: dict[str, str] = field(default_factory=dict)
+    """Of those that come from the project."""
+    left_out: list[str] = field(default_factory=list)
+    reports_tests: bool = True
+
+    @property
+    def spaces(self) -> list[Workspace]:
+        return [each.space for each in self.recipes]
+
+    @property
+    def obstacles(self) -> list[str]:
+        """Why it cannot start on this machine."""
+        return [each.obstacle for each in self.runtimes.values() if each.obstacle]
 
 
 def fixed_inputs(epoch: str) -> dict[str, str]:
@@ -57,89 +85,95 @@ def variations(inputs: Mapping[str, str]) -> list[tuple[str, dict[str, str]]]:
     ]
 
 
-def plan_of(
-    repository: Repository, inventory: Inventory, spaces: Sequence[Workspace], given: ReplaySettings, epoch: str
-) -> ReplayPlan:
-    usable = [
-        each
-        for each in spaces
-        if ECOSYSTEMS[each.ecosystem].live and inventory.scope(each.manifests[0].path).is_environment
-    ]
-    chosen = [each for each in usable if not each.directory] or usable
+def plan_of(repository: Repository, inventory: Inventory, request: PlanRequest) -> ReplayPlan:
+    """It has no steps if there is no project to take them from."""
+    given, spaces = request.settings, list(workspaces(repository, inventory))
+    drafts = chosen_recipes(repository, inventory, spaces, wants_checks=given.checks is None)
+    runtimes = _runtimes(repository, inventory, request, drafts)
+    installed = {name: each.installed for name, each in runtimes.items() if each.installed}
+    # Which environment of a task runner to take, and which tools, depends on the runtime.
     recipes = [
-        (each, live().recipe(repository, each.projects[0]))
-        for each in chosen
-        if (live := ECOSYSTEMS[each.ecosystem].live)
+        recipe_of(repository, inventory, each.space, installed[each.space.ecosystem].numbers)
+        if each.space.ecosystem in installed
+        else each
+        for each in drafts
     ]
-    settings = _filled(given, recipes)
-    if not (settings.setup or settings.checks):
-        raise UsageError(
-            "There is no Python or Node project to take commands from. Give `--setup` and `--run`, "
-            "also with `--check`, or a `[verify]` table."
-        )
-    words = {
-        word
-        for command in (*(settings.setup or ()), *(settings.checks or ()))
-        for word in re.findall(r"(?:^|[;&|(] *)([\w.+-]+)", command)
-    }
-    names = words | {each.ecosystem for each in chosen} | ({"python"} if words & {"python3", "pip"} else set())
-    pins = (
-        each
-        for each in inventory.all(RuntimeClaim)
-        if each.runtime == "python" and each.kind is Claim.PIN and each.versions
+    setup = _steps(given.setup, StepKind.INSTALL, [step for each in recipes for step in each.setup])
+    checks = _steps(given.checks, StepKind.TESTS, [step for each in recipes for step in each.checks])
+    names = _programs_in([each.text for each in (*setup, *checks)]) | ({"npm", "npx"} if "node" in runtimes else set())
+    tools = toolchain_with(installed, names, repository.root)
+    tools.programs[TOOL_PYTHON] = OWN_PYTHON
+    plan = ReplayPlan(
+        replace(given, setup=[each.command for each in setup], checks=[each.command for each in checks]),
+        setup,
+        checks,
+        recipes,
+        runtimes,
+        tools,
+        access_of(given, recipes, tools),
+        fixed_inputs(request.epoch),
+        left_out=left_out(inventory, spaces, recipes) if given.checks is None else [],
+        reports_tests=request.reports_tests,
     )
-    series = next(
-        (
-            ".".join(map(str, each.versions.lowest[:2]))
-            for each in pins
-            if each.versions and "/" not in each.site.span.path
-        ),
-        "",
-    )
-    tools = find_toolchain(names | ({"npm", "npx"} if "node" in names else set()), repository.root, series)
-    plan = ReplayPlan(settings, chosen, tools, fixed_inputs(epoch) | dict(given.variables))
+    if given.setup is None or given.checks is None:
+        _add_variables(plan)
+    plan.inputs |= given.variables
     if not plan.inputs["SOURCE_DATE_EPOCH"].isdecimal():
         raise UsageError("`SOURCE_DATE_EPOCH` is not a number of seconds.")
-    _add_network(plan, repository, recipes)
     return plan
 
 
-def _filled(given: ReplaySettings, recipes: list[tuple[Workspace, Recipe]]) -> ReplaySettings:
-    setup = tuple(_in_directory(space.directory, each) for space, recipe in recipes for each in recipe.setup)
-    checks = tuple(_in_directory(space.directory, each) for space, recipe in recipes for each in recipe.checks)
-    for each in (each for each in (*given.allow, *given.allow_checks) if destination_of(f"https://{each}") != each):
-        raise UsageError(f"{code(each)} is not a destination. Write `host:port`, in lower case.")
-    return replace(
-        given,
-        setup=setup if given.setup is None else given.setup,
-        checks=checks if given.checks is None else given.checks,
-    )
+def _steps(given: Sequence[str] | None, kind: StepKind, planned: list[ReplayStep]) -> list[ReplayStep]:
+    if given is None:
+        return list({each.command: each for each in planned}.values())
+    return [ReplayStep(kind, text, GIVEN) for text in given]
 
 
-def _add_network(plan: ReplayPlan, repository: Repository, recipes: list[tuple[Workspace, Recipe]]) -> None:
-    reasons = dict.fromkeys(plan.settings.allow, "the configuration allows it")
-    for workspace, recipe in recipes:
-        for path, packages in workspace.locks.items():
-            reasons |= {destination_of(each.source): f"{code(path)} names it" for each in packages}
-        for path in filter(repository.has, recipe.index_files):
-            lines = re.findall(
-                r"^[^#\n]*(?:index|registry|find-links|-[if] |url *=).*",
-                repository.text(path),
-                re.MULTILINE | re.IGNORECASE,
-            )
-            reasons |= {
-                destination_of(url): f"{code(path)} names it" for line in lines for url in _ADDRESS.findall(line)
-            }
-    for live in {ECOSYSTEMS[each.ecosystem].live for each in plan.spaces}:
-        user = live().user_settings(plan.tools.programs) if live else UserSettings()
-        reasons |= dict.fromkeys(map(destination_of, user.addresses), "your package manager uses it")
-        plan.setup_variables |= user.variables
-        plan.home_files |= user.home_files
-    plan.allowed = {destination: why for destination, why in sorted(reasons.items()) if destination}
-    for name in (name for name in _CERTIFICATES if os.path.isfile(os.environ.get(name, ""))):
-        plan.setup_variables[name] = os.path.realpath(os.environ[name])
-        plan.tools.visible.add(plan.setup_variables[name])
+def _programs_in(commands: Sequence[str]) -> set[str]:
+    return {word for command in commands for word in re.findall(r"(?:^|[;&|(] *)([\w.+-]+)", command)}
 
 
-def _in_directory(directory: str, command: str) -> str:
-    return f"(cd {shell.quote(shell.operand(directory))} && {command})" if directory else command
+def _runtimes(
+    repository: Repository, inventory: Inventory, request: PlanRequest, drafts: list[Recipe]
+) -> dict[str, RuntimeChoice]:
+    given = request.settings
+    programs = _programs_in([*(given.setup or ()), *(given.checks or ())])
+    needed: dict[str, Recipe | None] = {name: None for name, own in _RUNTIME_PROGRAMS.items() if programs & set(own)}
+    for draft in reversed(drafts):
+        if given.setup is not None or not draft.replayer.brings_runtime(draft.setup):
+            needed[draft.space.ecosystem] = draft
+    if unknown := sorted(set(given.runtimes) - set(_RUNTIME_PROGRAMS)):
+        raise UsageError(f"`--runtime` knows {', '.join(_RUNTIME_PROGRAMS)}, and not {code(unknown[0])}.")
+    return {
+        name: choose_runtime(
+            name,
+            inventory,
+            needed_by.space.directory if (needed_by := needed.get(name)) else "",
+            root=repository.root,
+            job=needed_by.procedure.site if needed_by and needed_by.procedure else None,
+            wanted=given.runtimes.get(name, ""),
+            preferred=request.recorded_runtimes.get(name, ""),
+            may_install=request.may_install,
+            progress=request.progress,
+        )
+        for name in sorted({*needed, *given.runtimes})
+    }
+
+
+def _add_variables(plan: ReplayPlan) -> None:
+    """A command that the user gives in place of ours gets the variables of the one that it replaces."""
+    for recipe in plan.recipes:
+        found = {name: (value, code(path)) for name, (value, path) in from_examples(recipe.context).items()}
+        for step in recipe.checks[:1]:
+            found |= {name: (value, step.origin) for name, value in step.variables.items()}
+        for name, (value, origin) in found.items():
+            plan.variable_origins[name] = origin
+            plan.setup = [_with_default(each, name, value) for each in plan.setup]
+            plan.checks = [_with_default(each, name, value) for each in plan.checks]
+
+
+def _with_default(step: ReplayStep, name: str, value: str) -> ReplayStep:
+    # To install under the tests' `NODE_ENV` or `PYTHONPATH` would be another install.
+    if step.kind in (StepKind.TOOL, StepKind.ADD) or (step.kind is StepKind.INSTALL and step.origin != GIVEN):
+        return step
+    return replace(step, variables={name: value, **step.variables})

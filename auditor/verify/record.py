@@ -1,6 +1,7 @@
 """The record that a replay leaves behind, and how it differs from an earlier one."""
 
 import hashlib
+import platform
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,8 +18,13 @@ from auditor.repository.state import digest_of
 from auditor.verify.diagnosis import refusals
 from auditor.verify.differences import Cause, Class, Variance, classify, differing, fingerprint
 from auditor.verify.identity import changes_between, environment_files
-from auditor.verify.plan import ReplayPlan, fixed_inputs
+from auditor.verify.plan import PlanRequest, ReplayPlan, fixed_inputs
+from auditor.verify.runtimes import installed_runtimes
+from auditor.model.inventory import Inventory
+from auditor.model.runtimes import Claim, RuntimeClaim
+from msgspec.structs import replace
 from auditor.verify.replay import Replay, Replayed
+from auditor.verify.verdict import ReplayVerdict, summary_of, title_of
 
 VERSION = 1
 Record = dict[str, Any]
@@ -31,6 +37,28 @@ def read_record(path: Path) -> Record:
     return record
 
 
+def as_recorded(request: PlanRequest, old: Record, inventory: Inventory, root: Path) -> PlanRequest:
+    host = old["layers"].get("host", {})
+    request = replace(request, epoch=old["inputs"]["SOURCE_DATE_EPOCH"], recorded_runtimes=host)
+    if "verdict" in old:
+        return request
+    # Before 0.3.0, commands did not come from the project, only a version file chose the runtime, and logs were compared.
+    given, plan = request.settings, old.get("plan", {})
+    commands = {key: plan[key] for key in ("setup", "checks") if getattr(given, key) is None and _are_commands(plan.get(key))}
+    pinned = {each.runtime for each in inventory.all(RuntimeClaim) if each.kind is Claim.PIN}
+    runtimes = {
+        name: host[name]
+        for name in ("python", "node")
+        if name not in pinned and host.get(name) in [each.version for each in installed_runtimes(name, root)]
+    }
+    settings = replace(given, runtimes=runtimes | dict(given.runtimes), **commands)
+    return replace(request, settings=settings, reports_tests=False)
+
+
+def _are_commands(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) and "\0" not in each for each in value)
+
+
 def plan_entry(plan: ReplayPlan) -> dict[str, Any]:
     settings = plan.settings
     lists = {
@@ -40,8 +68,21 @@ def plan_entry(plan: ReplayPlan) -> dict[str, Any]:
         "variance": settings.variance,
     }
     return {key: list(map(redact, values or ())) for key, values in lists.items()} | {
-        "allow": plan.allowed,
+        "allow": plan.access.allowed,
         "allow_checks": list(settings.allow_checks),
+        "origins": {key: [each.origin for each in getattr(plan, key)] for key in ("setup", "checks")},
+        "variables": {name: origin for name, origin in plan.variable_origins.items() if name not in plan.inputs},
+        "runtimes": [
+            {
+                "name": name,
+                "version": each.installed.version if each.installed else "",
+                "declared": each.declared,
+                "origin": each.origin,
+                "note": each.note,
+            }
+            for name, each in plan.runtimes.items()
+        ],
+        "left_out": plan.left_out,
     }
 
 
@@ -55,7 +96,7 @@ def starting_point(replay: Replay, repository: Repository, own_files: set[str]) 
         )
     layers["source"] = {"tree": digest_of({path: blob for path, blob in tree.blobs.items() if path not in own_files})}
     layers["source"]["commands"] = digest_of([plan.settings.setup, plan.settings.checks, plan.settings.outputs])
-    layers["host"] = host_of(tree.root) | plan.tools.versions
+    layers["host"] = host_of(tree.root) | {"kernel": platform.release()} | plan.tools.versions
     return {
         "schema_version": VERSION,
         "runner": f"repro-audit {__version__}, {'in bubblewrap' if replay.is_confined else 'with no sandbox'}",
@@ -87,9 +128,10 @@ def against_record(old: Record, new: Record, result: Replayed, replay: Replay) -
 
 
 def _causes(old: Record, new: Record, root: Path) -> Iterator[Cause]:
-    changes = list(
-        changes_between(old["layers"] | {"process": old["inputs"]}, new["layers"] | {"process": new["inputs"]})
-    )
+    # What an earlier release did not record has not changed.
+    host = {name: value for name, value in new["layers"]["host"].items() if name != "kernel" or "verdict" in old}
+    layers = new["layers"] | {"host": host, "process": new["inputs"]}
+    changes = list(changes_between(old["layers"] | {"process": old["inputs"]}, layers))
     if files := [name for layer, name, _, _ in changes if layer not in ("host", "process")]:
         names = [name.removeprefix("file ") for name in files if name != "tree"]
         if "tree" in files and commit_of(root, old["commit"]):
@@ -121,14 +163,17 @@ def completed(start: Record, result: Replayed, replay: Replay) -> Record:
             "network": [
                 decision._asdict() | {"connections": number}
                 for decision, number in Counter(
-                    each for _, outcome in run.outcomes for each in outcome.decisions
+                    each for step in run.steps for each in step.outcome.decisions
                 ).items()
             ],
         }
         for run in result.runs
     ]
     return start | {
-        "verified": result.is_verified,
+        "verified": result.verdict is ReplayVerdict.VERIFIED,
+        "verdict": result.verdict.value,
+        "title": title_of(result.verdict, replay.plan),
+        "summary": summary_of(result.verdict, replay.plan, result.runs, result.problems, result.differences),
         "fingerprint": runs[0]["fingerprint"],
         "runs": runs,
         "problems": [each._asdict() for each in result.problems],
@@ -152,19 +197,15 @@ def _boundary(result: Replayed, replay: Replay) -> Iterator[str]:
         else "Not proved: that the result holds for other inputs. `--vary` tries them."
     )
     yield "Not proved: the same result on another machine. `--check` there compares it with a record."
-    if not settings.checks:
-        yield "Not proved: that the project works. No check was found or configured, so only set-up ran."
+    if result.verdict is ReplayVerdict.SETUP_ONLY:
+        yield "Not proved: that the project works. No check ran its code."
+    if replay.plan.left_out:
+        yield f"Left out, and so not proved: the projects of {listing(map(code, replay.plan.left_out))}."
     if not settings.outputs:
         yield "Not compared: built files. `outputs` names them."
     if replay.uncommitted:
         yield f"Left out, as not committed: {listing(map(code, replay.uncommitted), 5)}."
     if result.absent_submodules:
         yield f"Left out, as not in this clone: the submodules {listing(map(code, result.absent_submodules))}."
-    harmless = (
-        text
-        for run in result.runs
-        for phase, each in run.outcomes
-        if each.status == 0
-        for _, text in refusals(phase, each)
-    )
-    yield from dict.fromkeys(harmless)
+    steps = (step for run in result.runs for step in run.steps if not step.has_failed)
+    yield from dict.fromkeys(each.message for step in steps for each in refusals(step))

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -20,6 +20,8 @@ from auditor.verify.differences import Cause, Class, Variance, classify, first_c
 from auditor.verify.plan import ReplayPlan, variations
 from auditor.verify.running import ReplayRun, ReplayRunner
 from auditor.verify.sandbox import Sandbox
+from auditor.verify.progress import Journal
+from auditor.verify.verdict import ReplayVerdict, verdict_of
 
 
 class Replayed(Struct):
@@ -30,8 +32,8 @@ class Replayed(Struct):
     absent_submodules: list[str] = field(default_factory=list)
 
     @property
-    def is_verified(self) -> bool:
-        return not self.problems and all(each.kind is Class.INTENDED for each in self.differences)
+    def verdict(self) -> ReplayVerdict:
+        return verdict_of(self.runs, self.problems, self.differences)
 
 
 class Replay(Struct, frozen=True):
@@ -40,7 +42,7 @@ class Replay(Struct, frozen=True):
     inventory: Inventory
     uncommitted: list[str]
     is_confined: bool
-    progress: Callable[[str], None]
+    journal: Journal
 
     def perform(self, *, varies: bool) -> Replayed:
         settings, result = self.plan.settings, Replayed()
@@ -51,9 +53,10 @@ class Replay(Struct, frozen=True):
                 self.plan,
                 Sandbox(scratch / "run", self.plan.tools, self.is_confined, settings.timeout),
                 scratch / "pristine",
+                self.journal,
             )
             for number in range(1, settings.runs + 1):
-                self.progress(f"Run {number} of {settings.runs}")
+                self.journal.tell(f"Run {number} of {settings.runs}")
                 ready = runner.set_up()
                 if varies and number == settings.runs and not ready.failure:
                     runner.save()
@@ -65,7 +68,8 @@ class Replay(Struct, frozen=True):
                 result.differences += self._between(result.runs[0], run, [])
             if varies and not ready.failure:
                 self._vary(runner, ready, result)
-        result.problems += (each for run in result.runs for each in diagnose(run, self.tree, self.uncommitted))
+        for run in [run for run in result.runs if run.failure][:1]:
+            result.problems += diagnose(run, self.plan, self.tree, self.uncommitted)
         result.problems += self._lost_outputs(result.runs[0])
         result.problems = list({each[:2]: each for each in result.problems}.values())
         result.differences = list(dict.fromkeys(result.differences))
@@ -84,7 +88,7 @@ class Replay(Struct, frozen=True):
         plain, unsteady, blamed = result.runs[-1], {each.subject for each in result.differences}, set()
         for name, changed in variations(self.plan.inputs):
             if name not in blamed:
-                self.progress(f"With another {name}")
+                self.journal.tell(f"With another {name}")
                 setting = code(" ".join(f"{key}={value}" for key, value in list(changed.items())[:1]))
                 varied = rerun(changed)
                 found = [

@@ -2,67 +2,99 @@
 
 import hashlib
 import os
-import re
 import shutil
 import tempfile
-import time
-from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from auditor.ecosystems.probing import Place
+from auditor.ecosystems.python.replay.environment import environment_steps
+from auditor.ecosystems.replaying import REPLAY, ReplayStep
 from auditor.model import paths
 from auditor.model.machines import Installation
-from auditor.model.patterns import regex
 from auditor.repository.state import content_of
 from auditor.resolution import ECOSYSTEMS
+from auditor.verify import runners
+from auditor.verify.logs import normalised
 from auditor.verify.plan import ReplayPlan
+from auditor.verify.progress import Journal
+from auditor.verify.runners import TestRun
 from auditor.verify.sandbox import Outcome, Sandbox
 
 SETUP, CHECKS = "set-up", "checks"
-_NOISE = regex(
-    r"\x1b\[[\d;?]*[A-Za-z]|\b\d+(?:\.\d+)? ?(?:[mµn]?s|sec(?:ond)?s?)\b|duration_ms:? [\d.]+| \(\d+:\d\d:\d\d\)"
-    r"|(?<= at )0x[0-9a-f]+|/tmp/[\w.-]+|(?<=/)\.?tmp[-.]?\w{6,10}\b|(?<=Start at) +[\d:]+"
+_REPORTS = "/reports"
+_PATH = (
+    ".venv/bin",
+    f"{REPLAY}/src/.venv/bin",
+    f"{REPLAY}/src/.pixi/envs/default/bin",
+    f"{REPLAY}/home/conda/bin",
+    f"{REPLAY}/venv/bin",
+    f"{REPLAY}/home/.local/bin",
+    f"{REPLAY}/bin",
+    "/usr/local/bin:/usr/bin:/bin",
+    "node_modules/.bin",
 )
 
 
-class ReplayRun(Struct):
-    outcomes: list[tuple[str, Outcome]] = field(default_factory=list)
-    results: dict[str, str] = field(default_factory=dict)
-    """What is compared: each exit status, each check's log, each output file and each installed package."""
-    logs: dict[str, list[str]] = field(default_factory=dict)
-    installations: list[Installation] = field(default_factory=list)
-    setup_seconds: float = 0
+class StepResult(NamedTuple):
+    phase: str
+    step: ReplayStep
+    outcome: Outcome
+    tests: TestRun | None = None
 
     @property
-    def failure(self) -> tuple[str, Outcome] | None:
-        return next((each for each in self.outcomes if each[1].status != 0), None)
+    def found_no_test(self) -> bool:
+        """Some runners exit with an error for that, and some do not."""
+        return self.tests is not None and self.tests.is_whole and set(self.tests.results.values()) <= {"skipped"}
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome.status != 0 and not (self.found_no_test and self.outcome.status in (1, 5))
+
+
+class ReplayRun(Struct):
+    steps: list[StepResult] = field(default_factory=list)
+    results: dict[str, str] = field(default_factory=dict)
+    """What is compared: each exit status, each test or else each log, each output file and each installed package."""
+    logs: dict[str, list[str]] = field(default_factory=dict)
+    installations: list[Installation] = field(default_factory=list)
+
+    @property
+    def failure(self) -> StepResult | None:
+        return next((each for each in self.steps if each.has_failed), None)
+
+    @property
+    def setup_seconds(self) -> float:
+        return round(sum(each.outcome.seconds for each in self.steps if each.phase == SETUP), 1)
+
+    @property
+    def tests(self) -> dict[str, str]:
+        return {name: result for each in self.steps if each.tests for name, result in each.tests.results.items()}
 
     def copy(self) -> "ReplayRun":
-        return replace(self, outcomes=list(self.outcomes), results=dict(self.results), logs={})
+        return replace(self, steps=list(self.steps), results=dict(self.results), logs={})
 
 
 class ReplayRunner:
-    def __init__(self, plan: ReplayPlan, sandbox: Sandbox, pristine: Path) -> None:
-        self._plan, self._sandbox, self._pristine = plan, sandbox, pristine
+    def __init__(self, plan: ReplayPlan, sandbox: Sandbox, pristine: Path, journal: Journal) -> None:
+        self._plan, self._sandbox, self._pristine, self._journal = plan, sandbox, pristine, journal
         self._folder = sandbox.folder
         self._saved = sandbox.folder.with_name("set-up")
 
-    def _variables(self, changed: Mapping[str, str]) -> dict[str, str]:
-        base = self._sandbox.base
-        folders = [
-            ".venv/bin",
-            f"{base}/src/.venv/bin",
-            f"{base}/venv/bin",
-            f"{base}/bin",
-            "/usr/local/bin:/usr/bin:/bin",
-        ]
-        fixed = {"HOME": f"{base}/home", "PATH": ":".join(folders), "CI": "true", "NO_COLOR": "1"}
-        fixed |= {} if self._sandbox.is_confined else {"TMPDIR": f"{base}/tmp"}
-        return fixed | self._plan.inputs | dict(changed)
+    def _variables(self, step: ReplayStep, more: Mapping[str, str]) -> dict[str, str]:
+        fixed = {"HOME": f"{REPLAY}/home", "PATH": ":".join(_PATH), "CI": "true", "NO_COLOR": "1"}
+        fixed |= {} if self._sandbox.is_confined else {"TMPDIR": f"{REPLAY}/tmp"}
+        if python := self._plan.tools.programs.get("python"):
+            fixed |= {"VIRTUAL_ENV": f"{REPLAY}/venv", "UV_PYTHON": self._plan.tools.versions["python"]}
+            fixed |= {"UV_PYTHON_DOWNLOADS": "never", "UV_PYTHON_PREFERENCE": "only-system"}
+        placed = {name: value.replace(REPLAY, self._sandbox.base) for name, value in (fixed | dict(step.variables)).items()}
+        if python:
+            placed["PATH"] += ":" + os.path.dirname(python)
+        return self._plan.tools.variables | placed | self._plan.inputs | dict(more)
 
     def _clear(self) -> None:
         """A temporary folder can remove what a command made read-only."""
@@ -70,45 +102,45 @@ class ReplayRunner:
             with tempfile.TemporaryDirectory(dir=self._folder.parent) as discarded:
                 self._folder.rename(Path(discarded, "old"))
 
-    def set_up(self) -> ReplayRun:
+    def lay_out(self) -> None:
         self._clear()
         shutil.copytree(self._pristine, self._folder / "src", symlinks=True)
-        for name in ("home", "bin", "tmp"):
-            (self._folder / name).mkdir()
+        for name in ("home/.local/bin", "bin", "tmp"):
+            (self._folder / name).mkdir(parents=True)
         for name, file in self._plan.tools.programs.items():
             (self._folder / "bin" / name).symlink_to(file)
-        for name, text in self._plan.home_files.items():
+        for name, text in self._plan.access.home_files.items():
+            (self._folder / "home" / name).parent.mkdir(exist_ok=True)
             (self._folder / "home" / name).write_text(text)
-        run, start, base = ReplayRun(), time.monotonic(), self._sandbox.base
-        variables = self._variables(self._plan.setup_variables)
-        commands = list(self._plan.settings.setup or ())
-        if python := self._plan.tools.programs.get("python"):
-            commands.insert(0, 'python -m venv "$VIRTUAL_ENV"')
-            variables |= {
-                "VIRTUAL_ENV": f"{base}/venv",
-                "UV_PYTHON_DOWNLOADS": "never",
-                "UV_PYTHON_PREFERENCE": "only-system",
-            }
-            variables["PATH"] += ":" + os.path.dirname(python)
-        for command in commands:
-            if not self._step(run, SETUP, command, variables):
+
+    def set_up(self) -> ReplayRun:
+        self.lay_out()
+        python = self._plan.tools.versions.get("python", "")
+        return self.install(ReplayRun(), [*environment_steps(python), *self._plan.setup])
+
+    def install(self, run: ReplayRun, steps: Sequence[ReplayStep]) -> ReplayRun:
+        for step in steps:
+            outcome = self._run(self._sandbox, SETUP, step, self._variables(step, self._plan.access.variables))
+            self._note(run, StepResult(SETUP, step, outcome))
+            if run.failure:
                 return run
-        run.setup_seconds = round(time.monotonic() - start, 1)
         run.installations = list(self._installations())
         for installation in run.installations:
             for each in installation.packages:
                 key = f"package {installation.ecosystem} {each.name}"
-                run.results[key] = ", ".join(
-                    sorted({*filter(None, run.results.get(key, "").split(", ")), each.version})
-                )
+                versions = {*filter(None, run.results.get(key, "").split(", ")), each.version}
+                run.results[key] = ", ".join(sorted(versions))
         return run
 
-    def _step(self, run: ReplayRun, phase: str, command: str, variables: Mapping[str, str]) -> bool:
-        allowed = self._plan.allowed if phase == SETUP else self._plan.settings.allow_checks
-        outcome = self._sandbox.run(command, variables, phase, allowed)
-        run.outcomes.append((phase, outcome))
-        run.results[f"exit of {command}"] = "timed out" if outcome.status is None else str(outcome.status)
-        return outcome.status == 0
+    def _run(self, sandbox: Sandbox, phase: str, step: ReplayStep, variables: Mapping[str, str]) -> Outcome:
+        allowed = self._plan.access.allowed if phase == SETUP else self._plan.settings.allow_checks
+        with self._journal.step(phase, step.command) as log:
+            return sandbox.run(step.command, variables, phase, allowed, keep=log)
+
+    def _note(self, run: ReplayRun, result: StepResult) -> None:
+        run.steps.append(result)
+        status = result.outcome.status
+        run.results[f"exit of {result.step.command}"] = "timed out" if status is None else str(status)
 
     def _installations(self) -> Iterator[Installation]:
         root, seen = Path(os.path.realpath(self._folder)), set()
@@ -145,33 +177,46 @@ class ReplayRunner:
 
     def check(self, after: ReplayRun, changed: Mapping[str, str]) -> ReplayRun:
         run = after.copy()
-        for command in self._plan.settings.checks or ():
-            passed = self._step(run, CHECKS, command, self._variables(changed))
-            lines = run.logs[f"log of {command}"] = normalised(
-                run.outcomes[-1][1].output.replace(self._sandbox.base, "/replay")
-            )
-            run.results[f"log of {command}"] = "sha256:" + hashlib.sha256("\n".join(lines).encode()).hexdigest()
-            if not passed:
+        for step in self._plan.checks:
+            result = self._check(step, changed)
+            self._note(run, result)
+            note_check(run, result, result.outcome.output.replace(self._sandbox.base, REPLAY))
+            if result.has_failed:
                 break
-        source = Path(os.path.realpath(self._folder)) / "src"
-        for folder, folders, names in (
-            os.walk(source) if self._plan.settings.outputs and not source.is_symlink() else ()
-        ):
-            for name in (*names, *(each for each in folders if os.path.islink(Path(folder, each)))):
-                path = Path(folder, name).relative_to(source).as_posix()
-                if any(paths.is_under(path, glob) for glob in self._plan.settings.outputs):
-                    run.results[f"file {path}"] = content_of(source, path)
+        run.results |= outputs_in(Path(os.path.realpath(self._folder)) / "src", self._plan.settings.outputs)
         return run
+
+    def _check(self, step: ReplayStep, changed: Mapping[str, str]) -> StepResult:
+        variables = self._variables(step, changed)
+        if not self._plan.reports_tests:
+            return StepResult(CHECKS, step, self._run(self._sandbox, CHECKS, step, variables))
+        # It is beside the sandbox's folder, where no command can put a link in its place.
+        with tempfile.TemporaryDirectory(dir=self._folder.parent) as name:
+            sandbox = replace(self._sandbox, caches={**self._sandbox.caches, _REPORTS: Path(name)})
+            variables |= runners.prepare(Path(name), sandbox.cache(_REPORTS), variables)
+            outcome = self._run(sandbox, CHECKS, step, variables)
+            return StepResult(CHECKS, step, outcome, runners.collect(Path(name), outcome.output))
+
+
+def note_check(run: ReplayRun, result: StepResult, output: str) -> None:
+    """Where a runner reports each test, its log says no more, and is much less steady."""
+    if result.tests and result.tests.results:
+        run.results |= {f"test {name}": outcome for name, outcome in result.tests.results.items()}
+        return
+    subject = f"log of {result.step.command}"
+    run.logs[subject] = normalised(output)
+    run.results[subject] = "sha256:" + hashlib.sha256("\n".join(run.logs[subject]).encode()).hexdigest()
+
+
+def outputs_in(source: Path, globs: Sequence[str]) -> dict[str, str]:
+    found = {}
+    for folder, folders, names in os.walk(source) if globs and not source.is_symlink() else ():
+        for name in (*names, *(each for each in folders if os.path.islink(Path(folder, each)))):
+            path = Path(folder, name).relative_to(source).as_posix()
+            if any(paths.is_under(path, glob) for glob in globs):
+                found[f"file {path}"] = content_of(source, path)
+    return found
 
 
 def _special_files(folder: str, names: list[str]) -> list[str]:
     return [name for name in names if Path(folder, name).is_socket() or Path(folder, name).is_fifo()]
-
-
-def normalised(output: str) -> list[str]:
-    """Without durations, addresses, temporary names and the present time, which no two runs share."""
-    now = datetime.now(UTC)
-    days = "|".join(str((now + timedelta(offset)).date()) for offset in (-1, 0, 1))
-    text = re.sub(rf"(?:{days})[T ]\d\d[:_]\d\d[:_]\d\d(?:[.,_]\d+)?(?:Z|[+-]\d\d:?\d\d)?", "<now>", output)
-    # Test runners fill a line with a sign, more or less of it as the duration is longer.
-    return re.sub(r"([=_-])\1{3,}", r"\1" * 4, _NOISE.sub("", text)).splitlines()

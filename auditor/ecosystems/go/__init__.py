@@ -1,6 +1,7 @@
 """Go modules."""
 
 from auditor.ecosystems.contract import NUMBER, OFFICIAL, Ecosystem, LockTool
+from auditor.loading import load
 from auditor.model.runtimes import Runtime, VersionFile
 from auditor.model.tooling import Tooling
 
@@ -25,5 +26,6 @@ GO = Ecosystem(
     lock_names=("go.sum",),
     purl_type="golang",
     lock_selects=False,
+    replayer=lambda: load("ecosystems.go.replaying:REPLAYER"),
     lock_tools={"go": LockTool("go mod tidy")},
 )

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from auditor.ecosystems.node import NODE
 from auditor.ecosystems.node.installed import inspect
-from auditor.ecosystems.node.replaying import recipe, user_settings
 from auditor.ecosystems.probing import Live
 from auditor.model.machines import Installation, Logged, Present
 from auditor.model.patterns import regex
@@ -60,7 +59,4 @@ LIVE = Live(
     _read_listing,
     _read_log,
     partial(admits, versioning=NODE.versioning),
-    recipe,
-    user_settings,
-    r"Cannot find (?:module|package) '([^']+)",
 )

@@ -70,6 +70,7 @@ PYTHON = Ecosystem(
     declare=lazy("ecosystems.python.editing:declare"),
     set_version=lazy("ecosystems.python.editing:set_version"),
     live=lambda: load("ecosystems.python.live:LIVE"),
+    replayer=lambda: load("ecosystems.python.replay:REPLAYER"),
     pin_commit=lazy("ecosystems.python.editing:pin_commit"),
     lock_tools={
         "uv": LockTool(

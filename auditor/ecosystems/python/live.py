@@ -11,7 +11,6 @@ from packaging.specifiers import SpecifierSet
 from auditor.ecosystems.probing import Live
 from auditor.ecosystems.python import PYTHON
 from auditor.ecosystems.python.installed import inspect
-from auditor.ecosystems.python.replaying import recipe, user_settings
 from auditor.ecosystems.python.requirement import normalise
 from auditor.model.machines import Installation, Logged, Present
 from auditor.model.patterns import regex
@@ -129,9 +128,6 @@ LIVE = Live(
     _read_listing,
     _read_log,
     _admits,
-    recipe,
-    user_settings,
-    r"(?:Error|python[\d.]*): No module named '?([\w.]+)",
     _is_same,
     _applies,
     ("pip", "setuptools", "wheel", "uv", "distribute"),

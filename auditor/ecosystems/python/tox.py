@@ -44,7 +44,7 @@ def run_by_tox(repository: Repository, command: Command) -> Iterator[Call | NotC
     arguments = split_arguments(command.argv[:end], _VALUES)
     if arguments.has(*_RUNS_NOTHING) or any(word in _OTHER_VERBS for word in arguments.operands[:1]):
         return
-    settings = _settings(repository, command, arguments.last("-c", "--conf"), command.argv[end + 1 :])
+    settings = settings_for(repository, command, arguments.last("-c", "--conf"), command.argv[end + 1 :])
     if settings is None:
         yield NotChecked(
             command.site.span, "No settings of tox were read for this command, so its installs are unknown."
@@ -69,7 +69,7 @@ def run_by_tox(repository: Repository, command: Command) -> Iterator[Call | NotC
                 yield call
 
 
-def _settings(repository: Repository, command: Command, given: str, rest: tuple[str, ...]) -> ToxSettings | None:
+def settings_for(repository: Repository, command: Command, given: str, rest: tuple[str, ...]) -> ToxSettings | None:
     if given:
         places = [command.locate(given), *(command.locate(f"{given}/{name}") for name in _FILES)]
     else:

@@ -1,7 +1,7 @@
 """Cargo."""
 
 from auditor.ecosystems.contract import NUMBER, OFFICIAL, Ecosystem, LockTool
-from auditor.loading import lazy
+from auditor.loading import lazy, load
 from auditor.model.runtimes import Runtime, VersionFile
 from auditor.model.tooling import Tooling
 from auditor.model.versions import Versioning
@@ -33,5 +33,6 @@ RUST = Ecosystem(
     purl_type="cargo",
     resolve=lazy("ecosystems.rust.projects:resolve"),
     pin_commit=lazy("ecosystems.rust.editing:pin_commit"),
+    replayer=lambda: load("ecosystems.rust.replaying:REPLAYER"),
     lock_tools={"cargo": LockTool("cargo generate-lockfile", "cargo update --workspace")},
 )

@@ -1,0 +1,24 @@
+"""Which registry the user's npm takes."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from auditor.ecosystems.probing import ask
+from auditor.ecosystems.replaying import UserSettings
+
+
+def user_settings(programs: Mapping[str, str]) -> UserSettings:
+    """In a file, because a variable would outrank the project's own `.npmrc`."""
+    used = ask(programs.get("npm"), "config", "get", "registry").strip().rpartition("\n")[2]
+    lines = ["audit=false", "fund=false", "update-notifier=false", "prefix=${HOME}/.local"]
+    yarn, classic = [], ""
+    # node-gyp would download the headers that are already beside the program.
+    prefix = Path(programs.get("node", "/")).parent.parent
+    if (prefix / "include/node/node.h").is_file():
+        lines.append(f"nodedir={prefix}")
+    if used.startswith("http"):
+        lines.append(f"registry={used}")
+        yarn = [f"npmRegistryServer: {json.dumps(used)}", "enableTelemetry: false"]
+        classic = f"registry {json.dumps(used)}\ndisable-self-update-check true\n"
+    return UserSettings([used], {}, {".npmrc": "\n".join(lines), ".yarnrc.yml": "\n".join(yarn), ".yarnrc": classic})
