@@ -132,7 +132,7 @@ class UserSettings(Struct, frozen=True):
     home_files: Mapping[str, str] = field(default_factory=dict)
 
 
-class Absence(Struct, frozen=True):
+class ImportFailure(Struct, frozen=True):
     """Why a module could not be loaded."""
 
     cause: str
@@ -158,9 +158,11 @@ class Replayer(Struct, frozen=True):
     completed: Callable[[RecipeContext, list[ReplayStep]], list[ReplayStep]] = lambda context, steps: steps
     """With what the steps take for granted, such as their package manager."""
     brings_runtime: Callable[[Sequence[ReplayStep]], bool] = lambda steps: False
+    has_one_environment: bool = False
+    """All of a replay's installs go to one place, where two projects would overwrite each other's versions."""
     missing_module: str = "(?!)()"
     """A pattern for the error of a failed import, with the name as its group."""
-    explain_absence: Callable[[RecipeContext, str, Mapping[str, str]], Absence | None] = lambda *_: None
+    explain_absence: Callable[[RecipeContext, str, Mapping[str, str]], ImportFailure | None] = lambda *_: None
     """Takes the module, and the versions that set-up installed."""
     wrong_command: str = "(?!)"
     """A pattern for what its tools print when the command, and not the project, is at fault."""

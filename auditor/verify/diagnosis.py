@@ -26,6 +26,7 @@ _NO_VARIABLE = regex(
     r"raise KeyError\(key\)(?: from None)?\s+(?:E\s+)?KeyError: '(\w+)'|Set the (\w+) environment variable"
     r"|\b(\w+) not found\. Declare it as envvar|Environment variable \"(\w+)\" not set"
 )
+_NO_BROWSER = regex(r"No binary for \w+ browser|Executable doesn't exist at|Could not find Chrom|Cypress binary is missing")
 _LONGEST_OUTPUT = 200_000
 _FAILED = ("failed", "error")
 
@@ -52,7 +53,9 @@ def refusals(result: StepResult) -> Iterator[Problem]:
     key = "allow" if result.phase == SETUP else "allow-checks"
     for destination in dict.fromkeys(each.destination for each in result.outcome.decisions if not each.allowed):
         line = code(f'{key} = ["{destination}"]')
-        wanted = re.search(rf"https?://{re.escape(destination.rpartition(':')[0])}[:/][^\s'\")]+", result.outcome.output)
+        wanted = re.search(
+            rf"https?://{re.escape(destination.rpartition(':')[0])}[:/][^\s'\")]+", result.outcome.output
+        )
         what = f", for {code(wanted[0])}" if wanted else ""
         yield Problem(
             "network",
@@ -93,7 +96,9 @@ class _Diagnosis:
         if not failed:
             return None
         first = tests.first_errors.get(failed[0]) or headline(self._output)
-        total = f"{len(failed)} of {count(len(tests.results), 'test')}" if tests.is_whole else count(len(failed), "test")
+        total = (
+            f"{len(failed)} of {count(len(tests.results), 'test')}" if tests.is_whole else count(len(failed), "test")
+        )
         names = listing(map(code, failed), 3)
         return Problem("failing tests", f"{total} failed: {names}. The first says {code(first)}.")
 
@@ -128,7 +133,9 @@ class _Diagnosis:
             yield Problem("undeclared package", f"It imports {code(module)}, which set-up did not install.")
             return
         packages = (each for one in self._run.installations if one.ecosystem == ecosystem for each in one.packages)
-        absence = recipe.replayer.explain_absence(recipe.context, module, {each.name: each.version for each in packages})
+        absence = recipe.replayer.explain_absence(
+            recipe.context, module, {each.name: each.version for each in packages}
+        )
         if absence:
             commands = [*(each.command for each in self._plan.setup), absence.setup]
             option = " ".join(f"--setup {shell.quote(each)}" for each in commands) if absence.setup else ""
@@ -166,7 +173,12 @@ class _Diagnosis:
             )
 
     def _wrong_command(self) -> Iterator[Problem]:
-        for recipe in self._plan.recipes:
+        if _NO_BROWSER.search(self._output):
+            yield Problem("missing browser", "It needs a browser, and a replay has none.", option="--run COMMAND")
+        # Where the project says all of it, a command that no longer runs is the project's own.
+        installs = [each for each in self._plan.setup if each.kind is StepKind.INSTALL]
+        is_guess = any(each.is_guess for each in (self._failure.step, *installs))
+        for recipe in self._plan.recipes if is_guess else ():
             if self._failure.step.argv and (match := re.search(f".*(?:{recipe.replayer.wrong_command}).*", self._tail)):
                 text = f"It is from {self._failure.step.origin}, and does not run as we planned it: {code(match[0])}."
                 yield Problem("wrong command", text, option=self._other_command())
@@ -177,5 +189,3 @@ class _Diagnosis:
         """What a test prints further up is that test's own business."""
         has_run_tests = self._failure.tests and "passed" in self._failure.tests.results.values()
         return "" if has_run_tests else "\n".join(line[:500] for line in self._output.splitlines()[-200:])
-
-

@@ -47,7 +47,7 @@ def access_of(settings: ReplaySettings, recipes: Sequence[Recipe], tools: Toolch
 
 
 def _named_by(recipe: Recipe) -> dict[str, str]:
-    reasons = {}
+    reasons: dict[str, str] = {}
     for path, packages in recipe.space.locks.items():
         reasons |= {destination_of(each.source): f"{code(path)} names it" for each in packages}
     for path in recipe.replayer.index_files(recipe.context):

@@ -1,7 +1,7 @@
 """The places where a project says how it is installed and tested, the most trustworthy first."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -23,7 +23,7 @@ _OTHER_SYSTEM = r"(?i)windows|macos|osx|darwin"
 _UNUSUAL_JOB = (END_TO_END | BENCHMARK | LINT_JOB).union(
     "integration nightly upstream downstream canary pre prerelease beta next experimental min minimal minimum lowest "
     "oldest legacy pypy wasm pyodide browser fuzz release publish deploy wheels sdist cron scheduled weekly mysql "
-    "mariadb oracle mssql deno bun windows macos".split()
+    "mariadb oracle mssql gpu cuda deno bun windows macos".split()
 )
 _PAGE = r"(?i)(?:readme|contributing|develop(?:ment|ing)|hacking|testing)(?:\.(?:md|markdown|rst))?"
 _TEST_TARGET = r"(?m)^(tests?|unit-?tests?|test-unit|pytest|check) *:(?!=)"
@@ -65,11 +65,13 @@ def _runs_on_linux(job: Job) -> bool:
 
 def _rank(procedure: Procedure) -> tuple[bool, ...]:
     assert procedure.site
+    assert procedure.job
     path, job = procedure.site.span.path, procedure.site.unit
     file = paths.basename(path).rpartition(".")[0]
     return (
         has_word(job, _UNUSUAL_JOB),
         has_word(file, _UNUSUAL_JOB),
+        bool(procedure.job.runners) and not any(each.host for each in procedure.job.runners),
         # A file at the root is often what is left of the service before the one that has a folder.
         "/" not in path,
         not has_word(job, TEST | {"unit", "pytest"}),
@@ -95,8 +97,10 @@ def pages(repository: Repository, directory: str) -> Iterator[Procedure]:
         yield Procedure(commands, is_exact=False)
 
 
-def images(inventory: Inventory) -> Iterator[Procedure]:
+def images(inventory: Inventory, is_own: Callable[[str], bool]) -> Iterator[Procedure]:
+    """`is_own` says whether a folder is the project's."""
     dockerfiles = {each.site.span.path for each in inventory.in_use(BuildStage, lambda each: each.site.span.path)}
     commands = grouped(inventory.all(Command), lambda each: each.site.owner)
     for path in sorted(dockerfiles, key=lambda path: (path.count("/"), len(path), path)):
-        yield Procedure(commands.get(path, ()), is_exact=False)
+        if is_own(paths.parent(path)):
+            yield Procedure(commands.get(path, ()), is_exact=False)

@@ -27,12 +27,24 @@ def chosen_recipes(
     in_folders = [recipe_of(repository, inventory, each) for each in (shipped if at_root else shipped or nested)]
     if not wants_checks:
         return in_folders
-    return _with_checks(in_folders) or at_root or in_folders
+    return _apart(_with_checks(in_folders) or at_root or in_folders)
+
+
+def _apart(recipes: list[Recipe]) -> list[Recipe]:
+    kept = []
+    for members in grouped(recipes, lambda each: each.space.ecosystem).values():
+        members.sort(key=lambda each: (not _has(each, StepKind.TESTS), each.space.directory.count("/")))
+        kept += members[:1] if members[0].replayer.has_one_environment else members
+    return kept
+
+
+def _has(recipe: Recipe, *kinds: StepKind) -> bool:
+    return any(each.kind in kinds for each in recipe.steps)
 
 
 def _with_checks(recipes: list[Recipe]) -> list[Recipe]:
     """A few scripts beside a project with tests are no second project."""
-    tested = [each for each in recipes if any(step.kind is not StepKind.IMPORTS for step in each.checks)]
+    tested = [each for each in recipes if _has(each, StepKind.TESTS, StepKind.SMOKE)]
     return tested or [each for each in recipes if each.checks]
 
 

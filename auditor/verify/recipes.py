@@ -1,6 +1,6 @@
 """The steps that install and try one project: what it says itself, and our defaults for the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from msgspec import Struct
@@ -22,6 +22,7 @@ from auditor.verify.procedures import Procedure
 from auditor.verify.variables import portable
 
 _DATABASE_CLIENTS = ("psql", "createdb", "createuser")
+_FILE_PROGRAMS = ("cp", "mv", "ln", "mkdir", "touch")
 _MOST_TEST_COMMANDS = 3
 
 
@@ -61,7 +62,8 @@ def recipe_of(repository: Repository, inventory: Inventory, space: Workspace, ru
         runtime,
     )
     replayer = replayer_of(space.ecosystem)
-    stated = [(each, _Reader(replayer, context, space).steps(each)) for each in _procedures(replayer, context)]
+    reader = _StepReader(replayer, context, space)
+    stated = [(each, reader.steps(each)) for each in _procedures(replayer, context, reader.is_own)]
     procedure, steps = next((pair for pair in stated if _of_kind(pair[1], StepKind.TESTS)), (None, []))
     checks = _of_kind(steps, StepKind.TESTS) or replayer.default_checks(context)
     setup = [each for each in steps if not each.kind.is_check]
@@ -72,13 +74,13 @@ def recipe_of(repository: Repository, inventory: Inventory, space: Workspace, ru
     return Recipe(space, context, [replace(each, variables=portable(each.variables)) for each in steps], procedure)
 
 
-def _procedures(replayer: Replayer, context: RecipeContext) -> Iterator[Procedure]:
+def _procedures(replayer: Replayer, context: RecipeContext, is_own: Callable[[str], bool]) -> Iterator[Procedure]:
     repository, directory = context.repository, context.project.directory
     yield from procedures.jobs(context.inventory)
     yield from (Procedure(context.expand(text, directory)) for text in replayer.task_commands(context))
     yield from procedures.make_targets(repository, directory)
     yield from procedures.pages(repository, directory)
-    yield from procedures.images(context.inventory)
+    yield from procedures.images(context.inventory, is_own)
 
 
 def _of_kind(steps: Sequence[ReplayStep], *kinds: StepKind) -> list[ReplayStep]:
@@ -112,12 +114,16 @@ def _filled(
     return [*default, *(each for each in rest if each.argv not in [one.argv for one in default])]
 
 
-class _Reader:
+class _StepReader:
     def __init__(self, replayer: Replayer, context: RecipeContext, space: Workspace) -> None:
         self._replayer, self._context = replayer, context
+        self._files: dict[str, str] = {}
         projects = context.inventory.all(Project)
         self._is_own = {each.directory: False for each in projects if each.ecosystem == space.ecosystem}
         self._is_own |= {each.directory: True for each in space.projects}
+
+    def is_own(self, folder: str) -> bool:
+        return next((self._is_own[each] for each in paths.upwards(folder) if each in self._is_own), False)
 
     def steps(self, procedure: Procedure) -> list[ReplayStep]:
         """Up to its last tests, which are last."""
@@ -128,19 +134,22 @@ class _Reader:
             ordered = forms[::-1] if "install" in forms[0].argv and forms[0].script.is_conditional else forms
             steps = next(filter(None, (self._of_command(each, procedure) for each in ordered)), [])
             found += [(step, is_conditional) for step in steps]
+            self._files |= {step.command: forms[0].site.span.path for step in steps}
         tests = [step for step, _ in found if step.kind is StepKind.TESTS]
         certain = [step for step, is_conditional in found if step.kind is StepKind.TESTS and not is_conditional]
         kept = certain[:_MOST_TEST_COMMANDS] if certain and procedure.is_exact else tests[:1]
         steps = [step for step, _ in found]
         before = steps[: steps.index(kept[-1])] if kept and procedure.is_exact else steps
         setup = [each for each in before if not each.kind.is_check]
+        # What a script of some other tool copies about is that tool's business.
+        files = {procedure.site.span.path if procedure.site else "", *(self._files[each.command] for each in kept)}
+        setup = [each for each in setup if each.argv[0] not in _FILE_PROGRAMS or self._files[each.command] in files]
         return list({each.command: each for each in (*setup, *kept)}.values())
 
     def _of_command(self, command: Command, procedure: Procedure) -> list[ReplayStep]:
-        folder = self._context.directory_of(command)
-        nearest = next((each for each in paths.upwards(folder) if each in self._is_own), None)
         # A job at the root may name the files of a project in a folder.
-        if nearest is not None and not self._is_own[nearest]:
+        named = (path for word in command.argv for path in command.origins(word) if "/" in word)
+        if not (self.is_own(self._context.directory_of(command)) or any(map(self.is_own, named))):
             return []
         steps = list(self._replayer.steps_of(self._context, command))
         if procedure.is_exact:
@@ -157,6 +166,8 @@ class _Reader:
         operands = split_arguments(command.argv).operands
         places = [next(command.origins(each), None) for each in operands]
         is_inside = bool(operands) and None not in places
-        copies = command.program in ("cp", "mv", "ln") and is_inside and self._context.repository.exists(places[0] or "")
+        copies = (
+            command.program in ("cp", "mv", "ln") and is_inside and self._context.repository.exists(places[0] or "")
+        )
         if copies or (command.program in ("mkdir", "touch") and is_inside) or command.program in _DATABASE_CLIENTS:
             yield self._context.stated(StepKind.PREPARE, command, command.argv)

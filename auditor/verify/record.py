@@ -7,10 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from auditor import __version__
 from auditor.live.capture import host_of
 from auditor.model.errors import UsageError
+from auditor.model.inventory import Inventory
 from auditor.model.prose import code, listing, redact
+from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.repository.changes import base_tree, commit_of
 from auditor.repository.documents import read_versioned
 from auditor.repository.files import Repository
@@ -19,11 +23,8 @@ from auditor.verify.diagnosis import refusals
 from auditor.verify.differences import Cause, Class, Variance, classify, differing, fingerprint
 from auditor.verify.identity import changes_between, environment_files
 from auditor.verify.plan import PlanRequest, ReplayPlan, fixed_inputs
-from auditor.verify.runtimes import installed_runtimes
-from auditor.model.inventory import Inventory
-from auditor.model.runtimes import Claim, RuntimeClaim
-from msgspec.structs import replace
 from auditor.verify.replay import Replay, Replayed
+from auditor.verify.runtimes import installed_runtimes
 from auditor.verify.verdict import ReplayVerdict, summary_of, title_of
 
 VERSION = 1
@@ -42,9 +43,11 @@ def as_recorded(request: PlanRequest, old: Record, inventory: Inventory, root: P
     request = replace(request, epoch=old["inputs"]["SOURCE_DATE_EPOCH"], recorded_runtimes=host)
     if "verdict" in old:
         return request
-    # Before 0.3.0, commands did not come from the project, only a version file chose the runtime, and logs were compared.
+    # Before 0.3.0, commands were our defaults, only a version file chose the runtime, and logs were compared.
     given, plan = request.settings, old.get("plan", {})
-    commands = {key: plan[key] for key in ("setup", "checks") if getattr(given, key) is None and _are_commands(plan.get(key))}
+    commands = {
+        key: plan[key] for key in ("setup", "checks") if getattr(given, key) is None and _are_commands(plan.get(key))
+    }
     pinned = {each.runtime for each in inventory.all(RuntimeClaim) if each.kind is Claim.PIN}
     runtimes = {
         name: host[name]
@@ -162,9 +165,7 @@ def completed(start: Record, result: Replayed, replay: Replay) -> Record:
             "results": _hidden(run.results),
             "network": [
                 decision._asdict() | {"connections": number}
-                for decision, number in Counter(
-                    each for step in run.steps for each in step.outcome.decisions
-                ).items()
+                for decision, number in Counter(each for step in run.steps for each in step.outcome.decisions).items()
             ],
         }
         for run in result.runs

@@ -18,9 +18,9 @@ from auditor.verify.checkout import export
 from auditor.verify.diagnosis import Problem, diagnose
 from auditor.verify.differences import Cause, Class, Variance, classify, first_changes
 from auditor.verify.plan import ReplayPlan, variations
+from auditor.verify.progress import Journal
 from auditor.verify.running import ReplayRun, ReplayRunner
 from auditor.verify.sandbox import Sandbox
-from auditor.verify.progress import Journal
 from auditor.verify.verdict import ReplayVerdict, verdict_of
 
 

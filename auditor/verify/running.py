@@ -91,7 +91,9 @@ class ReplayRunner:
         if python := self._plan.tools.programs.get("python"):
             fixed |= {"VIRTUAL_ENV": f"{REPLAY}/venv", "UV_PYTHON": self._plan.tools.versions["python"]}
             fixed |= {"UV_PYTHON_DOWNLOADS": "never", "UV_PYTHON_PREFERENCE": "only-system"}
-        placed = {name: value.replace(REPLAY, self._sandbox.base) for name, value in (fixed | dict(step.variables)).items()}
+        placed = {
+            name: value.replace(REPLAY, self._sandbox.base) for name, value in (fixed | dict(step.variables)).items()
+        }
         if python:
             placed["PATH"] += ":" + os.path.dirname(python)
         return self._plan.tools.variables | placed | self._plan.inputs | dict(more)

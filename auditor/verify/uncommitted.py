@@ -10,7 +10,9 @@ from auditor.model import paths
 from auditor.model.patterns import regex
 from auditor.repository.stores import Tree
 
-_COMPLAINT = regex(r"No such file|ENOENT|[Nn]ot found|[Cc]annot (?:find|open)|[Cc]ould not open|can't open|does not exist")
+_COMPLAINT = regex(
+    r"No such file|ENOENT|[Nn]ot found|[Cc]annot (?:find|open)|[Cc]ould not open|can't open|does not exist"
+)
 
 
 class Uncommitted(Struct, frozen=True):

@@ -34,7 +34,9 @@ _TITLES = {
 }
 
 
-def verdict_of(runs: Sequence[ReplayRun], problems: Sequence[Problem], differences: Sequence[Variance]) -> ReplayVerdict:
+def verdict_of(
+    runs: Sequence[ReplayRun], problems: Sequence[Problem], differences: Sequence[Variance]
+) -> ReplayVerdict:
     if problems:
         return ReplayVerdict.PLAN_WRONG if all(each.option for each in problems) else ReplayVerdict.PROJECT_FAILS
     if any(each.kind is not Class.INTENDED for each in differences):

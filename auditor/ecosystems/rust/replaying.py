@@ -44,7 +44,9 @@ def _user_settings(programs: Mapping[str, str]) -> UserSettings:
         }
     except (ValueError, AttributeError, TypeError):
         return UserSettings()
-    lines = [f"source.{json.dumps(name)}.{key} = {json.dumps(value)}" for name in kept for key, value in kept[name].items()]
+    lines = [
+        f"source.{json.dumps(name)}.{key} = {json.dumps(value)}" for name in kept for key, value in kept[name].items()
+    ]
     addresses = [each["registry"].removeprefix("sparse+") for each in kept.values() if "registry" in each]
     return UserSettings(addresses, home_files={".cargo/config.toml": "\n".join(lines)})
 

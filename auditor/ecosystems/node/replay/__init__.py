@@ -13,6 +13,5 @@ REPLAYER = Replayer(
     completed=lambda context, steps: managers.with_managers(context, defaults.completed(context, steps)),
     missing_module=r"Cannot find (?:module|package) '([^']+)",
     explain_absence=defaults.explain_absence,
-    wrong_command=r"[Mm]issing script:|No binary for \w+ browser|Executable doesn't exist at|Could not find Chrom"
-    r"|Cypress binary is missing",
+    wrong_command=r"[Mm]issing script:",
 )

@@ -25,9 +25,7 @@ def steps_of(context: RecipeContext, command: Command) -> Iterator[ReplayStep]:
     verb, *names = arguments.operands or ("",)
     if arguments.has("--version", "-v", "--help"):
         return
-    if program in scripts.RUNNERS or (program == "node" and arguments.has("--test")):
-        yield context.stated(StepKind.TESTS, command, words)
-    elif program == "npx" and verb in scripts.RUNNERS:
+    if (verb if program == "npx" else program) in scripts.RUNNERS or (program == "node" and arguments.has("--test")):
         yield context.stated(StepKind.TESTS, command, words)
     elif program not in MANAGERS:
         return
@@ -43,7 +41,9 @@ def steps_of(context: RecipeContext, command: Command) -> Iterator[ReplayStep]:
         yield from _script(context, command, words, verb, names)
 
 
-def _script(context: RecipeContext, command: Command, words: list[str], verb: str, names: list[str]) -> Iterator[ReplayStep]:
+def _script(
+    context: RecipeContext, command: Command, words: list[str], verb: str, names: list[str]
+) -> Iterator[ReplayStep]:
     name = names[0] if verb in ("run", "run-script", "exec") and names else {"t": "test"}.get(verb, verb)
     if scripts.runs_tests(context, name) or (name in scripts.RUNNERS and command.program != "npm"):
         yield context.stated(StepKind.TESTS, command, words)
@@ -51,7 +51,9 @@ def _script(context: RecipeContext, command: Command, words: list[str], verb: st
         yield context.stated(StepKind.PREPARE, command, words)
 
 
-def _additions(context: RecipeContext, command: Command, arguments: Arguments, named: list[str]) -> Iterator[ReplayStep]:
+def _additions(
+    context: RecipeContext, command: Command, arguments: Arguments, named: list[str]
+) -> Iterator[ReplayStep]:
     """Under a condition, they are for one leg of a matrix. A page adds the published package."""
     if command.is_conditional or command.script.is_conditional or not all(map(is_known, named)):
         return

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from auditor.ecosystems.node.replay import scripts
 from auditor.ecosystems.node.replay.managers import MANAGERS, manager_of
-from auditor.ecosystems.replaying import Absence, RecipeContext, ReplayStep, StepKind
+from auditor.ecosystems.replaying import ImportFailure, RecipeContext, ReplayStep, StepKind
 from auditor.model.prose import code
 from auditor.syntax.arguments import split_arguments
 
@@ -59,7 +59,7 @@ def smoke_checks(context: RecipeContext) -> list[ReplayStep]:
         target = ascii(entry if entry and not context.has("index.js") else "./" + (_entry(context) or "index.js"))
         text = f"import({target}).then(() => process.exit(0))"
     else:
-        text = f"require({ascii('./' + _entry(context).removeprefix('./'))}); process.exit(0)"
+        text = f"require({'./' + _entry(context).removeprefix('./')!a}); process.exit(0)"
     return [context.guess(StepKind.SMOKE, ["node", "-e", text], "it can at least be loaded")]
 
 
@@ -71,7 +71,10 @@ def suffices(context: RecipeContext, steps: Sequence[ReplayStep]) -> bool:
     """Test tools are development packages."""
     for step in (each for each in steps if each.kind is StepKind.INSTALL):
         arguments = split_arguments(step.argv, ("--omit", "--only"))
-        if arguments.has("--production", "--prod", "--omit", "--only") or step.variables.get("NODE_ENV") == "production":
+        if (
+            arguments.has("--production", "--prod", "--omit", "--only")
+            or step.variables.get("NODE_ENV") == "production"
+        ):
             return False
         if step.argv[0] != manager_of(context):
             return False
@@ -87,20 +90,25 @@ def completed(context: RecipeContext, steps: list[ReplayStep]) -> list[ReplaySte
         steps = [each for each in steps if each.kind is not StepKind.TESTS or each.argv[0] in MANAGERS]
     # The tests of an application can pass where its bundler cannot start.
     is_built = any("build" in each.argv for each in steps)
-    if not _entry(context) and scripts.builds(context, "build") and not is_built and any(each.kind.is_check for each in steps):
+    if (
+        not _entry(context)
+        and scripts.builds(context, "build")
+        and not is_built
+        and any(each.kind.is_check for each in steps)
+    ):
         steps.append(_build(context))
     return steps
 
 
-def explain_absence(context: RecipeContext, module: str, installed: Mapping[str, str]) -> Absence | None:
+def explain_absence(context: RecipeContext, module: str, installed: Mapping[str, str]) -> ImportFailure | None:
     if module.startswith((".", "/")):
         return None
     if module.startswith("node:"):
-        return Absence("runtime", f"It imports {code(module)}, which this Node does not have.")
+        return ImportFailure("runtime", f"It imports {code(module)}, which this Node does not have.")
     name = "/".join(module.split("/")[: 2 if module.startswith("@") else 1])
     if name in installed:
-        return Absence("changed package", f"It imports {code(module)}, which {code(name)} {installed[name]} lacks.")
+        return ImportFailure("changed package", f"It imports {code(module)}, which {code(name)} {installed[name]} lacks.")
     if any(each.name == name for each in context.project.manifests[0].dependencies):
         sentence = f"It imports {code(module)}, which {code(context.project.path)} declares and set-up left out."
-        return Absence("not installed", sentence, default_setup(context, ())[0].command)
-    return Absence("undeclared package", f"It imports {code(module)}, which set-up did not install. Declare it.")
+        return ImportFailure("not installed", sentence, default_setup(context, ())[0].command)
+    return ImportFailure("undeclared package", f"It imports {code(module)}, which set-up did not install. Declare it.")

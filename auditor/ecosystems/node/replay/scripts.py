@@ -5,7 +5,7 @@ import re
 from auditor.ecosystems.replaying import RecipeContext
 from auditor.model import paths
 from auditor.model.spans import Source
-from auditor.scope.vocabulary import END_TO_END, LINT, TEST, has_word, names_a_test_file
+from auditor.scope.vocabulary import DOCS, END_TO_END, LINT, TEST, has_word, names_a_test_file
 from auditor.syntax.json import parse_json
 from auditor.syntax.nodes import Node
 
@@ -53,4 +53,4 @@ def _has_test_files(context: RecipeContext) -> bool:
 
 def builds(context: RecipeContext, name: str) -> bool:
     is_named = name.partition(":")[0] in ("build", "compile", "generate", "codegen", "bundle", "transpile")
-    return is_named and bool(whole_text(context, name)) and not has_word(name, {"docs", "doc", "storybook", "watch"})
+    return is_named and bool(whole_text(context, name)) and not has_word(name, DOCS | {"storybook", "watch"})

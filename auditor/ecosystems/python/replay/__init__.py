@@ -23,6 +23,7 @@ REPLAYER = Replayer(
     suffices=setups.suffices,
     completed=managers.completed,
     brings_runtime=managers.brings_runtime,
+    has_one_environment=True,
     missing_module=r"(?:Error|python[\d.]*): No module named '?([\w.]+)",
     explain_absence=absences.explain,
     wrong_command=r"error: unrecognized arguments|ERROR: file or directory not found|Start directory is not importable"

@@ -65,9 +65,15 @@ def _tests(context: RecipeContext, tests: list[str]) -> ReplayStep:
         re.search(r"(?m)^(?:def test|import pytest)", context.text(path)) for path in tests
     )
     if not is_unittest or "pytest" in _declarations(context):
-        return context.guess(StepKind.TESTS, ["python", "-m", "pytest", "-q", *_operands(context, tests)], "it has tests")
+        return context.guess(
+            StepKind.TESTS, ["python", "-m", "pytest", "-q", *_operands(context, tests)], "it has tests"
+        )
     suite = re.search(r"""test_suite *= *["'](\w+(?:\.\w+)+)["']""", context.text("setup.py"))
-    if suite and suite[1] != "nose.collector" and not context.repository.is_folder(context.path(suite[1].replace(".", "/"))):
+    if (
+        suite
+        and suite[1] != "nose.collector"
+        and not context.repository.is_folder(context.path(suite[1].replace(".", "/")))
+    ):
         return context.guess(StepKind.TESTS, ["python", "-m", "unittest", suite[1]], "`setup.py` names this suite")
     words = ["python", "-m", "unittest", "discover", "-s", _discovery_start(context, tests)]
     if not all(paths.basename(path).startswith("test") for path in tests):

@@ -13,6 +13,7 @@ from auditor.model.prose import code
 
 MANAGERS = ("uv", "poetry", "pdm", "pipenv")
 CONDA_PROGRAMS = ("micromamba", "mamba", "conda")
+_PLAIN_SYNC = {"uv", "sync", "--inexact", "--locked", "--frozen", "--dev"}
 # Before this, `venv` gives a pip that can neither install most of today's wheels nor a `pyproject.toml` in place.
 _FIRST_WITH_USABLE_PIP = (3, 10)
 
@@ -22,6 +23,10 @@ def completed(context: RecipeContext, steps: list[ReplayStep]) -> list[ReplaySte
     steps = [each for each in steps if each.kind is not StepKind.TOOL]
     setup = [_in_own_environment(each) for each in steps if not each.kind.is_check]
     checks = [each for each in steps if each.kind.is_check]
+    # A plain `uv run` has nothing to add to a whole `uv sync`.
+    syncs = [each for each in setup if each.argv[:2] == ("uv", "sync")]
+    if syncs and not any(word.startswith(("--no-", "--only-")) for word in syncs[0].argv):
+        setup = [each for each in setup if each not in syncs[1:] or not set(each.argv) <= _PLAIN_SYNC]
     if brings_runtime(setup):
         return [*setup, *checks]
     for name in lacking_tools(context, steps):

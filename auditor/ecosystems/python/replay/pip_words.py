@@ -55,7 +55,9 @@ def parse_pip_install(words: Sequence[str]) -> PipInstall:
     editable = arguments.all("-e", "--editable")
     operands = [*editable, *arguments.operands]
     folders = [each for each in operands if _is_path(each)]
-    options = [word for pair in arguments.options if pair[0] in (*_KEPT_VALUES, *_KEPT_SWITCHES) for word in pair if word]
+    options = [
+        word for pair in arguments.options if pair[0] in (*_KEPT_VALUES, *_KEPT_SWITCHES) for word in pair if word
+    ]
     return PipInstall(
         tuple(arguments.all("-r", "--requirement", "--requirements")),
         tuple(arguments.all("-c", "--constraint", "--constraints")),

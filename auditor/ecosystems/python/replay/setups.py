@@ -1,6 +1,9 @@
 """How to install a Python project that does not say."""
 
+import ast
 import re
+import warnings
+from contextlib import suppress
 from collections.abc import Iterator, Sequence
 
 from auditor.ecosystems.python.replay.managers import MANAGERS, conda_step
@@ -43,9 +46,10 @@ def default_setup(context: RecipeContext, checks: Sequence[ReplayStep]) -> list[
         return [context.guess(StepKind.INSTALL, words, f"{code(lead.path)} is written for {code(tool)}")]
     steps = list(_pip_steps(context, runner, has_tests=has_tests))
     conda = next((each for each in context.project.manifests if each.path.endswith((".yml", ".yaml"))), None)
-    if conda and (conda is lead or not steps):
-        step = conda_step(context, paths.relative(conda.path, context.project.directory))
-        return [step] if step else steps
+    # Beside a conda environment, a `setup.py` seldom lists all that the project needs.
+    is_alone = not any("-r" in each.argv for each in steps) and not _pyproject(context)["project"]["dependencies"]
+    if conda and is_alone and (step := conda_step(context, paths.relative(conda.path, context.project.directory))):
+        return [step, *steps]
     return steps
 
 
@@ -76,7 +80,9 @@ def _has_poetry_package(context: RecipeContext) -> bool:
 
 def is_extra(context: RecipeContext, group: str) -> bool:
     root = _pyproject(context)
-    return group in root["project"]["optional-dependencies"] or group in root["tool"]["flit"]["metadata"]["requires-extra"]
+    return (
+        group in root["project"]["optional-dependencies"] or group in root["tool"]["flit"]["metadata"]["requires-extra"]
+    )
 
 
 def _test_group(context: RecipeContext, runner: str) -> str:
@@ -88,7 +94,9 @@ def _test_group(context: RecipeContext, runner: str) -> str:
 
 
 def _best_for_tests(names: Sequence[str]) -> str:
-    return min(names, key=lambda name: (not has_word(name, TEST), not has_word(name, DEVELOPMENT), len(name)), default="")
+    return min(
+        names, key=lambda name: (not has_word(name, TEST), not has_word(name, DEVELOPMENT), len(name)), default=""
+    )
 
 
 def is_installable(context: RecipeContext) -> bool:
@@ -140,9 +148,7 @@ def _test_list(context: RecipeContext, lists: list[Manifest], runner: str) -> st
         return paths.relative(path, context.project.directory)
 
     named = [each.path for each in lists if has_word(name(each.path), TEST | DEVELOPMENT | {"local"})]
-    holding = [
-        each.path for each in lists if runner and mentions("\n".join(list_texts(context, [each.path])), runner)
-    ]
+    holding = [each.path for each in lists if runner and mentions("\n".join(list_texts(context, [each.path])), runner)]
     # A compiled list is the lock of its input.
     candidates = [path for path in holding or named if not context.repository.has(path.removesuffix(".in") + ".txt")]
     best = _best_for_tests([name(path) for path in candidates])
@@ -160,5 +166,18 @@ def _setup_extra(context: RecipeContext) -> str:
 
 def tests_require(context: RecipeContext) -> list[str]:
     manifests = (each for each in context.project.manifests if each.path.endswith(("setup.py", "setup.cfg")))
-    wanted = (each for one in manifests for each in one.dependencies if each.group == "test" and not each.is_conditional)
-    return [each.name + each.spec for each in wanted if not each.is_from_source]
+    wanted = (
+        each for one in manifests for each in one.dependencies if each.group == "test" and not each.is_conditional
+    )
+    # What an `if` adds is for some other Python.
+    branches = context.repository.peek(context.path("setup.py"), _lines_under_conditions) or set()
+    sure = (each for each in wanted if each.span.path.endswith(".cfg") or each.span.line not in branches)
+    return [each.name + each.spec for each in sure if not each.is_from_source]
+
+
+def _lines_under_conditions(source: Source) -> set[int]:
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
+        branches = (each for each in ast.walk(ast.parse(source.text)) if isinstance(each, ast.If | ast.Try))
+        apart = (each for each in branches if "setup(" not in ast.unparse(each))
+        return {line for each in apart for line in range(each.lineno, (each.end_lineno or 0) + 1)}
+    return set()

@@ -50,6 +50,8 @@ def _asked_by(context: RecipeContext, step: ReplayStep) -> Iterator[str]:
     takes_groups = not install or install.groups or any("[" in each for each in install.folders)
     if step.kind is StepKind.INSTALL and takes_groups:
         yield from map(context.text, _PROJECT_FILES)
+        if "workspace" in context.text("pyproject.toml"):
+            yield context.text("uv.lock")
         if install:
             # An extra may be read from a list.
             yield from (context.repository.text(each.path) for each in context.project.manifests)
