@@ -26,7 +26,9 @@ _NO_VARIABLE = regex(
     r"raise KeyError\(key\)(?: from None)?\s+(?:E\s+)?KeyError: '(\w+)'|Set the (\w+) environment variable"
     r"|\b(\w+) not found\. Declare it as envvar|Environment variable \"(\w+)\" not set"
 )
-_NO_BROWSER = regex(r"No binary for \w+ browser|Executable doesn't exist at|Could not find Chrom|Cypress binary is missing")
+_NO_BROWSER = regex(
+    r"No binary for \w+ browser|Executable doesn't exist at|Could not find Chrom|Cypress binary is missing"
+)
 _LONGEST_OUTPUT = 200_000
 _FAILED = ("failed", "error")
 

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from auditor.ecosystems.replaying import TOOL_PYTHON, ReplayStep, StepKind
 from auditor.live.capture import THREAD_VARIABLES
+from auditor.model import paths
 from auditor.model.errors import UsageError
 from auditor.model.inventory import Inventory
 from auditor.model.prose import code
 from auditor.model.settings import ReplaySettings
 from auditor.repository.files import Repository
 from auditor.resolution import Workspace, workspaces
+from auditor.verify.clock import clock_files
 from auditor.verify.network import Access, access_of
 from auditor.verify.projects import chosen_recipes, left_out
 from auditor.verify.recipes import Recipe, recipe_of
@@ -62,6 +64,18 @@ class ReplayPlan(Struct):
         return [each.space for each in self.recipes]
 
     @property
+    def installed_files(self) -> set[str]:
+        """The lists that set-up names, and the locks of the package managers that it runs."""
+        found = set()
+        for step in (each for each in self.setup if each.kind is StepKind.INSTALL):
+            words = re.findall(r"[\w./+-]+", step.text)
+            found |= {paths.join(step.directory, word) for word in words}
+            locks = (lock for space in self.spaces for manifest in space.manifests for lock in manifest.locks)
+            # `uv pip` does not read uv's lock.
+            found |= {lock.path for lock in locks if lock.tool in words and "pip" not in words}
+        return found
+
+    @property
     def obstacles(self) -> list[str]:
         """Why it cannot start on this machine."""
         return [each.obstacle for each in self.runtimes.values() if each.obstacle]
@@ -102,6 +116,7 @@ def plan_of(repository: Repository, inventory: Inventory, request: PlanRequest) 
     checks = _steps(given.checks, StepKind.TESTS, [step for each in recipes for step in each.checks])
     names = _programs_in([each.text for each in (*setup, *checks)]) | ({"npm", "npx"} if "node" in runtimes else set())
     tools = toolchain_with(installed, names, repository.root)
+    tools.visible.update(clock_files())
     tools.programs[TOOL_PYTHON] = OWN_PYTHON
     plan = ReplayPlan(
         replace(given, setup=[each.command for each in setup], checks=[each.command for each in checks]),

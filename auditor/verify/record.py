@@ -197,6 +197,8 @@ def _boundary(result: Replayed, replay: Replay) -> Iterator[str]:
         if result.varied
         else "Not proved: that the result holds for other inputs. `--vary` tries them."
     )
+    if result.varied and "clock" not in result.varied:
+        yield "Not varied: the clock. That needs libfaketime, and a self-test that shows it to be safe for the runtime."
     yield "Not proved: the same result on another machine. `--check` there compares it with a record."
     if result.verdict is ReplayVerdict.SETUP_ONLY:
         yield "Not proved: that the project works. No check ran its code."

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from auditor.live.drift import compare
+from auditor.live.capture import host_of
 from auditor.model.inventory import Inventory
-from auditor.model.machines import Difference, Snapshot
 from auditor.model.paths import is_under
 from auditor.model.prose import code
-from auditor.model.scope import Scope
 from auditor.repository.stores import Tree
 from auditor.verify.checkout import export
+from auditor.verify.clock import clock_variables
+from auditor.verify.conformance import against_the_lock
 from auditor.verify.diagnosis import Problem, diagnose
 from auditor.verify.differences import Cause, Class, Variance, classify, first_changes
 from auditor.verify.plan import ReplayPlan, variations
@@ -86,7 +86,10 @@ class Replay(Struct, frozen=True):
             return runner.check(ready, changed)
 
         plain, unsteady, blamed = result.runs[-1], {each.subject for each in result.differences}, set()
-        for name, changed in variations(self.plan.inputs):
+        changes = variations(self.plan.inputs)
+        if runner.can_move_clock():
+            changes.append(("clock", clock_variables() or {}))
+        for name, changed in changes:
             if name not in blamed:
                 self.journal.tell(f"With another {name}")
                 setting = code(" ".join(f"{key}={value}" for key, value in list(changed.items())[:1]))
@@ -104,13 +107,11 @@ class Replay(Struct, frozen=True):
                 unsteady |= {each.subject for each in chance}
                 result.differences += [*chance, *(each for each in found if each.subject not in unsteady)]
                 blamed |= {name} if found else set()
-        result.varied = list(dict.fromkeys(name for name, _ in variations(self.plan.inputs)))
+        result.varied = list(dict.fromkeys(name for name, _ in changes))
 
     def _against_the_lock(self, run: ReplayRun) -> Iterator[Problem]:
-        snapshot = Snapshot("the replay", Scope.CI, tuple(run.installations))
-        for each in (
-            each for each in compare([snapshot], self.plan.spaces, self.inventory) if isinstance(each, Difference)
-        ):
+        host, files = host_of(self.tree.root), self.plan.installed_files
+        for each in against_the_lock(run.installations, self.plan.spaces, self.inventory, host, files):
             state = code(each.found) if each.found else "absent"
             yield Problem(each.kind.value, f"After set-up {code(each.component)} is {state}, and {each.expected}.")
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +14,12 @@ from msgspec.structs import replace
 
 from auditor.ecosystems.probing import Place
 from auditor.ecosystems.python.replay.environment import environment_steps
-from auditor.ecosystems.replaying import REPLAY, ReplayStep
+from auditor.ecosystems.replaying import REPLAY, ReplayStep, StepKind
 from auditor.model import paths
 from auditor.model.machines import Installation
 from auditor.repository.state import content_of
 from auditor.resolution import ECOSYSTEMS
-from auditor.verify import runners
+from auditor.verify import clock, runners
 from auditor.verify.logs import normalised
 from auditor.verify.plan import ReplayPlan
 from auditor.verify.progress import Journal
@@ -27,6 +28,7 @@ from auditor.verify.sandbox import Outcome, Sandbox
 
 SETUP, CHECKS = "set-up", "checks"
 _REPORTS = "/reports"
+_SELF_TEST_SECONDS = 10
 _PATH = (
     ".venv/bin",
     f"{REPLAY}/src/.venv/bin",
@@ -107,8 +109,8 @@ class ReplayRunner:
     def lay_out(self) -> None:
         self._clear()
         shutil.copytree(self._pristine, self._folder / "src", symlinks=True)
-        for name in ("home/.local/bin", "bin", "tmp"):
-            (self._folder / name).mkdir(parents=True)
+        for name in ("home", "bin", "tmp"):
+            (self._folder / name).mkdir()
         for name, file in self._plan.tools.programs.items():
             (self._folder / "bin" / name).symlink_to(file)
         for name, text in self._plan.access.home_files.items():
@@ -137,7 +139,7 @@ class ReplayRunner:
     def _run(self, sandbox: Sandbox, phase: str, step: ReplayStep, variables: Mapping[str, str]) -> Outcome:
         allowed = self._plan.access.allowed if phase == SETUP else self._plan.settings.allow_checks
         with self._journal.step(phase, step.command) as log:
-            return sandbox.run(step.command, variables, phase, allowed, keep=log)
+            return sandbox.run(clock.with_clock(step.command, variables), variables, phase, allowed, keep=log)
 
     def _note(self, run: ReplayRun, result: StepResult) -> None:
         run.steps.append(result)
@@ -170,6 +172,16 @@ class ReplayRunner:
                     runtime=found.runtime or self._plan.tools.versions.get(workspace.ecosystem, ""),
                 )
 
+    def can_move_clock(self) -> bool:
+        """By a self-test, since some runtimes hang under a faked clock."""
+        changed = clock.clock_variables()
+        if not (changed and self._sandbox.is_confined):
+            return False
+        step = ReplayStep(StepKind.TOOL, clock.self_test_command(self._plan.tools.programs), "")
+        variables = self._variables(step, changed)
+        command = clock.with_clock(step.command, variables)
+        return self._sandbox.run(command, variables, CHECKS, (), timeout=_SELF_TEST_SECONDS).status == 0
+
     def save(self) -> None:
         shutil.copytree(self._folder, self._saved, symlinks=True, ignore=_special_files)
 
@@ -182,7 +194,9 @@ class ReplayRunner:
         for step in self._plan.checks:
             result = self._check(step, changed)
             self._note(run, result)
-            note_check(run, result, result.outcome.output.replace(self._sandbox.base, REPLAY))
+            now = datetime.now(UTC) + clock.SHIFT if "FAKETIME" in changed else None
+            output = result.outcome.output.replace(self._sandbox.base, REPLAY)
+            note_check(run, result, normalised(output, now, [self._plan.inputs["SOURCE_DATE_EPOCH"]]))
             if result.has_failed:
                 break
         run.results |= outputs_in(Path(os.path.realpath(self._folder)) / "src", self._plan.settings.outputs)
@@ -200,14 +214,14 @@ class ReplayRunner:
             return StepResult(CHECKS, step, outcome, runners.collect(Path(name), outcome.output))
 
 
-def note_check(run: ReplayRun, result: StepResult, output: str) -> None:
+def note_check(run: ReplayRun, result: StepResult, lines: list[str]) -> None:
     """Where a runner reports each test, its log says no more, and is much less steady."""
     if result.tests and result.tests.results:
         run.results |= {f"test {name}": outcome for name, outcome in result.tests.results.items()}
         return
     subject = f"log of {result.step.command}"
-    run.logs[subject] = normalised(output)
-    run.results[subject] = "sha256:" + hashlib.sha256("\n".join(run.logs[subject]).encode()).hexdigest()
+    run.logs[subject] = lines
+    run.results[subject] = "sha256:" + hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
 def outputs_in(source: Path, globs: Sequence[str]) -> dict[str, str]:

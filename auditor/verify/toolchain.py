@@ -1,6 +1,5 @@
 """The programs of this machine that a replay may use, and the folders that the sandbox must show for them."""
 
-import json
 import os
 import re
 import sys
@@ -9,21 +8,12 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from auditor.ecosystems.probing import ask
 from auditor.repository.programs import find_program
 from auditor.verify.installing import is_inside
 from auditor.verify.runtime_layouts import LAYOUTS
 from auditor.verify.runtimes import InstalledRuntime
 
 OWN_PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
-
-# With these arguments, a runtime prints its real file and its version. The one on the path may be a manager's shim.
-_ASK_PYTHON = (
-    "-I",
-    "-c",
-    "import json, platform, sys; print(json.dumps([sys._base_executable, platform.python_version()]))",
-)
-_ASK_NODE = ("-p", "JSON.stringify([process.execPath, process.versions.node])")
 
 _FROM_THE_VIRTUAL_ENVIRONMENT = ("pip", "pip3", "pytest")
 _PARTS_OF_A_PREFIX = ("bin", "lib", "lib64", "include", "ssl", "pyvenv.cfg")
@@ -96,18 +86,6 @@ class Toolchain(Struct):
             self.visible.add(str(root))
             self.variables["GOROOT"] = str(root)
 
-    def add_runtime(self, name: str, candidates: list[str | None], question: tuple[str, ...]) -> None:
-        """Takes the first candidate that answers."""
-        for candidate in candidates:
-            try:
-                file, version = json.loads(ask(candidate, *question))
-            except ValueError:
-                continue
-            self.programs[name] = os.path.realpath(file)
-            self.versions[name] = version
-            self.show_prefix(self.programs[name])
-            return
-
     def add_program(self, name: str, file: str) -> None:
         """A script also needs the package that it is part of, or the interpreter that has its packages."""
         self.programs[name] = file
@@ -143,28 +121,6 @@ def virtual_environment_command(python: InstalledRuntime) -> str:
         'python -m virtualenv --quiet "$VIRTUAL_ENV"',
     )
     return " && ".join(steps)
-
-
-def find_toolchain(names: Collection[str], root: Path, python_series: str) -> Toolchain:
-    """`python_series` is what the project selects, such as 3.12, if it selects any."""
-    tools = Toolchain()
-    tools.show_prefix(OWN_PYTHON)
-    if "python" in names:
-        tools.add_runtime("python", _python_candidates(python_series, root), _ASK_PYTHON)
-    if "python" in tools.programs:
-        tools.programs["python3"] = tools.programs["python"]
-    if "node" in names:
-        tools.add_runtime("node", [find_program("node", root)], _ASK_NODE)
-    for name in set(names) - {*tools.programs, *_FROM_THE_VIRTUAL_ENVIRONMENT}:
-        if file := find_program(name, root):
-            tools.add_program(name, os.path.realpath(file))
-    return tools
-
-
-def _python_candidates(series: str, root: Path) -> list[str | None]:
-    """The best first."""
-    selected = [find_program(f"python{series}", root)] if series else []
-    return [*selected, find_program("python3", root), OWN_PYTHON]
 
 
 def _python_in_shebang(file: str) -> str:

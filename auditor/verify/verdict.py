@@ -85,6 +85,10 @@ def summary_of(
 
 def _what_passed(run: ReplayRun) -> str:
     counts = Counter(run.tests.values())
+    # Some runners name only files, and count the tests in them.
+    counted = sum(each.tests.count or len(each.tests.results) for each in run.steps if each.tests)
+    if counts["passed"] and counted > len(run.tests):
+        return f"{count(counted, 'test')} ran and none failed"
     if counts["passed"]:
         skipped = f", and {counts['skipped']} skipped," if counts["skipped"] else ""
         return f"{count(counts['passed'], 'test')} passed{skipped}"

@@ -24,7 +24,8 @@ def verify(root, *arguments):
     result = run("verify", root, "--format", "json", *arguments)
     assert result.code in (0, 1), result.err
     jsonschema.validate(result.json, closed(json.loads((ROOT / "auditor/verify/record.schema.json").read_text())))
-    assert result.json["verified"] == (result.code == 0)
+    assert (result.json["verdict"] in ("verified", "setup-only")) == (result.code == 0)
+    assert result.json["verified"] == (result.json["verdict"] == "verified")
     return result.json
 
 
@@ -50,7 +51,7 @@ def test_the_clean_sample_verifies_twice_with_one_fingerprint(tmp_path, index):
     record = verify(commit(root))
     assert (record["problems"], record["differences"]) == ([], [])
     assert [each["fingerprint"] for each in record["runs"]] == [record["fingerprint"]] * 2
-    assert record["runs"][0]["results"]["exit of python -m unittest discover -s ."] == "0"
+    assert {result for name, result in record["runs"][0]["results"].items() if name.startswith("test ")} == {"passed"}
     assert {(each["destination"], each["allowed"]) for each in record["runs"][0]["network"]} == {
         (index.server.address, True)
     }
@@ -58,10 +59,9 @@ def test_the_clean_sample_verifies_twice_with_one_fingerprint(tmp_path, index):
 
 
 def test_an_uncommitted_file_and_an_undeclared_package_are_told_apart(tmp_path, index):
-    root = commit(
-        tmp_path / "repo",
-        {"requirements.txt": "alpha==1.0.0", "tests/test_a.py": "import helper", "tests/test_b.py": "import jinja2"},
-    )
+    case = "import unittest, {}\nclass A(unittest.TestCase): pass"
+    tests = {"tests/test_a.py": case.format("helper"), "tests/test_b.py": case.format("jinja2")}
+    root = commit(tmp_path / "repo", {"requirements.txt": "alpha==1.0.0", **tests})
     record = verify(write(root, {"tests/helper.py": ""}))
     assert causes(record) == ["uncommitted file", "undeclared package"]
     assert [
@@ -85,7 +85,9 @@ def test_a_locked_node_project_needs_no_configuration(tmp_path, index):
 
 def test_tests_that_unittest_would_not_run_are_no_pass(tmp_path, index):
     root = commit(tmp_path / "repo", {"requirements.txt": "alpha==1.0.0", "test_a.py": "def test_a(): assert False"})
-    assert causes(verify(root)) == ["undeclared package"]
+    record = verify(root)
+    # This index has no pytest, which was our own addition.
+    assert (record["verdict"], "pip install pytest" in record["problems"][0]["message"]) == ("plan-wrong", True)
 
 
 def test_yarn_gets_the_proxy(tmp_path, index, monkeypatch):
@@ -220,7 +222,9 @@ def test_no_process_or_folder_is_left(tmp_path, scratch, stop):
         ) as process:
             wait_until(lambda: is_running(mark))
             process.send_signal(stop)
-            assert (process.communicate()[1], process.returncode) == (b"repro-audit: interrupted.\n", 130)
+            *_, stopped, last = process.communicate()[1].decode().splitlines()
+            assert (stopped.startswith("It was stopped after"), last) == (True, "repro-audit: interrupted.")
+            assert process.returncode == 130
     wait_until(lambda: not is_running(mark))
 
 

@@ -107,7 +107,9 @@ def explain_absence(context: RecipeContext, module: str, installed: Mapping[str,
         return ImportFailure("runtime", f"It imports {code(module)}, which this Node does not have.")
     name = "/".join(module.split("/")[: 2 if module.startswith("@") else 1])
     if name in installed:
-        return ImportFailure("changed package", f"It imports {code(module)}, which {code(name)} {installed[name]} lacks.")
+        return ImportFailure(
+            "changed package", f"It imports {code(module)}, which {code(name)} {installed[name]} lacks."
+        )
     if any(each.name == name for each in context.project.manifests[0].dependencies):
         sentence = f"It imports {code(module)}, which {code(context.project.path)} declares and set-up left out."
         return ImportFailure("not installed", sentence, default_setup(context, ())[0].command)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 
 from auditor.ecosystems.probing import ask
 from auditor.ecosystems.replaying import UserSettings
@@ -13,10 +12,6 @@ def user_settings(programs: Mapping[str, str]) -> UserSettings:
     used = ask(programs.get("npm"), "config", "get", "registry").strip().rpartition("\n")[2]
     lines = ["audit=false", "fund=false", "update-notifier=false", "prefix=${HOME}/.local"]
     yarn, classic = [], ""
-    # node-gyp would download the headers that are already beside the program.
-    prefix = Path(programs.get("node", "/")).parent.parent
-    if (prefix / "include/node/node.h").is_file():
-        lines.append(f"nodedir={prefix}")
     if used.startswith("http"):
         lines.append(f"registry={used}")
         yarn = [f"npmRegistryServer: {json.dumps(used)}", "enableTelemetry: false"]

@@ -23,7 +23,9 @@ def explain(context: RecipeContext, module: str, installed: Mapping[str, str]) -
     provider = provider_of(module, context.inventory.settings.import_names)
     names = provider.distributions if provider else ()
     if name := next((each for each in names if each in installed), ""):
-        return ImportFailure("changed package", f"It imports {code(module)}, which {code(name)} {installed[name]} lacks.")
+        return ImportFailure(
+            "changed package", f"It imports {code(module)}, which {code(name)} {installed[name]} lacks."
+        )
     for manifest in context.project.manifests:
         for dependency in (each for each in manifest.dependencies if each.name in names and not each.is_conditional):
             sentence = f"It imports {code(module)}, which {code(manifest.path)} declares and set-up left out."

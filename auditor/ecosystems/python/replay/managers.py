@@ -65,6 +65,7 @@ def tool_step(requirement: str, origin: str) -> ReplayStep:
     commands = (
         f"{TOOL_PYTHON} -m venv {folder}",
         f"{folder}/bin/pip install -q {shell.quote(requirement)}",
+        "mkdir -p ~/.local/bin",
         f"ln -s {folder}/bin/{name} ~/.local/bin",
     )
     return ReplayStep(StepKind.TOOL, " && ".join(commands), origin, is_guess=True)

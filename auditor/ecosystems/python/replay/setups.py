@@ -3,8 +3,8 @@
 import ast
 import re
 import warnings
-from contextlib import suppress
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from auditor.ecosystems.python.replay.managers import MANAGERS, conda_step
 from auditor.ecosystems.python.replay.tools import lacking_tools, list_texts, mentions, tools_of
