@@ -13,8 +13,8 @@ from auditor.syntax.variables import is_known, parse_dotenv
 _OF_THE_MACHINE = (
     r"(?i)(?:GITHUB|RUNNER|ACTIONS|CI|CIRCLE|TRAVIS|LD|DYLD|TOX|XDG|CODECOV|COVERALLS)_.*|.*_(?:PROXY|COLOR|CACHE_DIR)"
     r"|CI|PATH|HOME|TMPDIR|CURDIR|MAKE\w*|SHELL|IFS|ENV|BASH_ENV|VIRTUAL_ENV|TOXENV|PY_COLORS|CLICOLOR\w*|PYTHON_?(?:HOME|VERSION)"
-    r"|PYTHONHASHSEED|UV_(?:SYSTEM_PYTHON|PYTHON\w*)|POETRY_(?:VIRTUALENVS\w*|HOME)|CARGO_HOME|GO(?:PATH|CACHE|MODCACHE)"
-    r"|npm_config_(?:cache|prefix)|\w*_CACHE_FOLDER"
+    r"|PYTHONHASHSEED|UV_(?:SYSTEM_PYTHON|PYTHON\w*|PROJECT_ENVIRONMENT)|POETRY_(?:VIRTUALENVS\w*|HOME)|CARGO_HOME|GO(?:PATH|CACHE|MODCACHE)"
+    r"|npm_config_(?:cache|prefix)|\w*_CACHE_FOLDER|USER"
 )
 _EXAMPLES = (".env.test", ".env.example", ".env.sample", ".env.template", ".env.dist", "env.example", "example.env")
 

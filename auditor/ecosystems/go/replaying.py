@@ -16,7 +16,7 @@ def _steps_of(context: RecipeContext, command: Command) -> Iterator[ReplayStep]:
     if command.program == "go" and command.argv[1:2] == ("test",) and not is_benchmark:
         # A list of packages from `$(go list ...)` is not known here.
         words = ["./..." if "$" in word and not word.startswith("-") else word for word in command.argv[1:]]
-        yield context.stated(StepKind.TESTS, command, ["go", *words])
+        yield context.stated(StepKind.TESTS, command, ["go", *dict.fromkeys(words)])
 
 
 def _default_setup(context: RecipeContext, checks: Sequence[ReplayStep]) -> list[ReplayStep]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from auditor.ecosystems.node.replay import scripts
-from auditor.ecosystems.node.replay.managers import MANAGERS, manager_of
+from auditor.ecosystems.node.replay.managers import MANAGERS, locking_managers, manager_of
 from auditor.ecosystems.replaying import ImportFailure, RecipeContext, ReplayStep, StepKind
 from auditor.model.prose import code
 from auditor.syntax.arguments import split_arguments
@@ -76,7 +76,7 @@ def suffices(context: RecipeContext, steps: Sequence[ReplayStep]) -> bool:
             or step.variables.get("NODE_ENV") == "production"
         ):
             return False
-        if step.argv[0] != manager_of(context):
+        if locking_managers(context) and step.argv[0] not in locking_managers(context):
             return False
     return True
 

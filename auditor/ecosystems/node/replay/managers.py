@@ -18,8 +18,14 @@ def package_name(spec: str) -> str:
 
 def manager_of(context: RecipeContext) -> str:
     declared = manifest_of(context)["packageManager"].text.partition("@")[0]
-    locked = (lock.tool for lock in context.project.manifests[0].locks if lock.committed)
-    return next((tool for tool in (declared, *locked) if tool in MANAGERS), "npm")
+    return next((tool for tool in (declared, *locking_managers(context)) if tool in MANAGERS), "npm")
+
+
+def locking_managers(context: RecipeContext) -> list[str]:
+    """Of two locks one is a leftover, so the manager that the README and the scripts run most comes first."""
+    locked = [lock.tool for lock in context.project.manifests[0].locks if lock.committed]
+    text = context.text("README.md") + " ".join(each.text for each in manifest_of(context)["scripts"].values())
+    return sorted(locked, key=lambda tool: -len(re.findall(rf"\b{tool} \w", text)))
 
 
 def with_managers(context: RecipeContext, steps: list[ReplayStep]) -> list[ReplayStep]:
