@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -174,3 +175,11 @@ def test_the_record_is_untrusted(tmp_path, kind):
             "rubbish": lambda path: path.write_bytes(b"\xff\t\n\n1\tend\n1\tpassed\tx\n1\tbegin\t\x1b[2J\n"),
         }[kind](folder / "record")
     assert collect(folder, "") is None
+
+
+def test_the_recorder_is_valid_python_2(tmp_path):
+    found = [shutil.which("python2.7", path="/usr/bin"), *Path.home().glob(".pyenv/versions/2.7*/bin/python")]
+    if not any(found):
+        pytest.skip("Python 2.7 is not installed")
+    run, output = check(tmp_path, f"{next(filter(None, found))} -m unittest discover", {"test_a.py": SAMPLE})
+    assert [name.rpartition(".")[2] for name in run.results] == ["test_breaks", "test_later", "test_works"], output

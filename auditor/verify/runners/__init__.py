@@ -1,6 +1,7 @@
 """The result of each test of a check. The command is the project's own, so only variables and its output can help."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 from auditor.verify.runners import ava, cargo, go, jest, mocha, node_spec, python, tap, vitest
@@ -17,7 +18,6 @@ def prepare(folder: Path, inside: str, variables: Mapping[str, str]) -> dict[str
 def collect(folder: Path, output: str) -> TestRun | None:
     """None if no known runner ran. One command may run several."""
     lines = plain_lines(output)
-    runs = python.recorded(folder) or [*python.pytest_totals(lines), *python.unittest_totals(lines)]
-    for runner in (mocha, jest, vitest, node_spec, tap, ava, go, cargo):
-        runs += runner.read(lines)
-    return merged(runs) if runs else None
+    of_python = python.recorded(folder) or chain(python.pytest_totals(lines), python.unittest_totals(lines))
+    others = (run for each in (mocha, jest, vitest, node_spec, tap, ava, go, cargo) for run in each.read(lines))
+    return merged(chain(of_python, others))

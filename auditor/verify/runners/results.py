@@ -1,7 +1,7 @@
 """What every runner's report is turned into."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -85,13 +85,19 @@ class TestTally:
         )
 
 
-def merged(runs: Sequence[TestRun]) -> TestRun:
-    tally = TestTally(", ".join(dict.fromkeys(run.runner for run in runs)))
+def merged(runs: Iterable[TestRun]) -> TestRun | None:
+    tally, runners, count = TestTally(""), {}, 0
     for run in runs:
+        runners[run.runner] = True
+        count += run.count
         tally.is_whole &= run.is_whole
         for name, status in run.results.items():
             tally.add(name, status, run.first_errors.get(name, ""))
-    return tally.finished(sum(run.count for run in runs))
+        if len(tally.results) >= MOST_TESTS:  # One short line can claim any number.
+            tally.is_whole = False
+            break
+    tally.runner = ", ".join(runners)
+    return tally.finished(count) if runners else None
 
 
 def plain_lines(output: str) -> list[str]:
