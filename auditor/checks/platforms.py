@@ -17,7 +17,7 @@ def platforms_of(build: BuildEnvironment) -> list[frozenset[str]]:
 def _of_image(image: str) -> frozenset[str]:
     if re.search(r"wine|\$", image):
         return frozenset()
-    if re.search(r"servercore|nanoserver|ltsc|^winamd64/|^mcr\.microsoft\.com/(?:windows|dotnet/framework/)", image):
+    if re.search(r"servercore|nanoserver|ltsc|^winamd64/|^mcr\.microsoft\.com/(?:windows|\w+/framework/)", image):
         return WINDOWS
     # Such an image is as often a Linux that builds for Windows, with a cross compiler or with Wine.
     if "windows" in image:

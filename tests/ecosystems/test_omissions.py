@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from auditor.ecosystems.node.omissions import Omission, development_omission
+from auditor.ecosystems.node.omissions import Omits, development_omission
 from auditor.model.commands import Command
 from auditor.model.settings import Settings
 from auditor.pipeline import open_repository, take_inventory
@@ -18,14 +18,14 @@ PROJECT = {
     "tool/package.json": '{"name": "tool", "version": "1.0.0"}',
 }
 NPM = [
-    ("npm install", Omission.NONE),
-    ("npm install --omit=optional", Omission.NONE),
-    ("npm install --omit=dev --include=dev", Omission.NONE),
-    ("NODE_ENV=production npm install --production=false", Omission.NONE),
-    ("npm install --omit dev", Omission.SURE),
-    ("npm install --only=prod", Omission.SURE),
-    ("npm install --production", Omission.SURE),
-    ("NODE_ENV=production npm install", Omission.SURE),
+    ("npm install", Omits.NO),
+    ("npm install --omit=optional", Omits.NO),
+    ("npm install --omit=dev --include=dev", Omits.NO),
+    ("NODE_ENV=production npm install --production=false", Omits.NO),
+    ("npm install --omit dev", Omits.YES),
+    ("npm install --only=prod", Omits.YES),
+    ("npm install --production", Omits.YES),
+    ("NODE_ENV=production npm install", Omits.YES),
 ]
 
 
@@ -42,7 +42,7 @@ def test_npm_agrees(line, expected, tmp_path):
     need("npm")
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "npm_config_update_notifier": "false"}
     subprocess.run(["sh", "-c", f"{line} --offline --no-audit"], cwd=root, env=environment, check=True)
-    assert (root / "node_modules/tool").exists() is (expected is Omission.NONE)
+    assert (root / "node_modules/tool").exists() is (expected is Omits.NO)
 
 
 @pytest.mark.parametrize(
@@ -55,4 +55,4 @@ def test_npm_agrees(line, expected, tmp_path):
     ],
 )
 def test_what_depends_on_a_version_or_a_setting_is_only_possible(line, files, tmp_path):
-    assert omission(tmp_path, line, files) is Omission.POSSIBLE
+    assert omission(tmp_path, line, files) is Omits.MAYBE

@@ -11,19 +11,19 @@ from auditor.syntax.arguments import split_arguments
 _INCLUDES = regex(r"(?i)include[= ]dev|prod(?:uction)?[= ]\W?false|--dev\b|--also|only=dev")
 
 
-class Omission(Enum):
-    """To blame a development package takes `NONE`, and to blame its absence takes `SURE`."""
+class Omits(Enum):
+    """To blame a development package takes `NO`, and to blame its absence takes `YES`."""
 
-    NONE = auto()
-    POSSIBLE = auto()
+    NO = auto()
+    MAYBE = auto()
     """It depends on the tool's version, or on which of two settings wins."""
-    SURE = auto()
+    YES = auto()
 
 
-def development_omission(repository: Repository, install: Command) -> Omission:
+def development_omission(repository: Repository, install: Command) -> Omits:
     arguments, environment = split_arguments(install.argv, ("--omit", "--include", "--only")), install.environment
     if "dev" in arguments.all("--include") or arguments.last("--production") == "false":
-        return Omission.NONE
+        return Omits.NO
     is_production = environment.get("NODE_ENV") == "production"
     is_asked = (
         arguments.has("--production", "--prod")
@@ -32,10 +32,10 @@ def development_omission(repository: Repository, install: Command) -> Omission:
         or (is_production and install.tool in ("npm", "yarn"))
     )
     if is_asked:
-        return Omission.POSSIBLE if _may_be_overruled(repository, install) else Omission.SURE
+        return Omits.MAYBE if _may_be_overruled(repository, install) else Omits.YES
     # These mean it to some tools or versions only.
     has_setting = is_on(install, "NPM_CONFIG_PRODUCTION", "NPM_CONFIG_OMIT", "YARN_PRODUCTION")
-    return Omission.POSSIBLE if is_production or has_setting or arguments.has("-P", "--only") else Omission.NONE
+    return Omits.MAYBE if is_production or has_setting or arguments.has("-P", "--only") else Omits.NO
 
 
 def _may_be_overruled(repository: Repository, install: Command) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from auditor.ecosystems.node.installs import PROGRAMS
-from auditor.ecosystems.node.omissions import Omission, development_omission
+from auditor.ecosystems.node.omissions import Omits, development_omission
 from auditor.ecosystems.node.peers import OLD_NPM
 from auditor.ecosystems.node.projects import NodePackage
 from auditor.ecosystems.run_state import is_on_plain_base
@@ -30,7 +30,7 @@ def omitted_tools(survey: Survey, package: NodePackage) -> Iterator[FailingStep]
     tools = set(package.root["devDependencies"].keys()) - set(package.root["dependencies"].keys()) - _IN_BASE
     installs = [survey.command_at(each.site) for each in survey.attempts([project.path])]
     for install in filter(None, installs):
-        if development_omission(survey.repository, install) is not Omission.SURE:
+        if development_omission(survey.repository, install) is not Omits.YES:
             continue
         earlier = {id(each) for each in survey.context.before(install)}
         # Any other install before the tool may bring it.

@@ -9,7 +9,7 @@ from auditor.ecosystems.limits import command_limit, is_in_image, root_of, tool_
 from auditor.ecosystems.node import NODE
 from auditor.ecosystems.node.engines import checks_project, is_strict
 from auditor.ecosystems.node.limits import LEGACY_PROVIDER, RUN_BY
-from auditor.ecosystems.node.omissions import Omission, development_omission
+from auditor.ecosystems.node.omissions import Omits, development_omission
 from auditor.ecosystems.node.projects import find_packages
 from auditor.model import paths
 from auditor.model.commands import Command
@@ -62,7 +62,7 @@ def _of_install(context: CommandContext, command: Command, project: Project, arg
             acts += [f"locked-engines {tool}", f"dev-locked-engines {tool}"]
     if arguments.operands[:1] == ("ci",) and not context.earlier(command, _replaces_npm):
         acts.append("own-npm-ci")
-    may_omit = development_omission(repository, command) is not Omission.NONE
+    may_omit = development_omission(repository, command) is not Omits.NO
     yield from triggers(command, root, *(act for act in acts if not (may_omit and act.startswith("dev-"))))
 
 
