@@ -86,6 +86,14 @@ class Container(Struct, frozen=True):
     is_never_pulled: bool = False
     is_service: bool = False
     """It runs beside the steps, and not under them."""
+    hosts: tuple[str, ...] = ()
+    """The names by which the steps reach a service."""
+    variables: tuple[tuple[str, str], ...] = ()
+    """A service's environment. The last value of a name wins."""
+    ports: tuple[str, ...] = ()
+    """Those that a service publishes, as in `5433:5432`."""
+    command: str = ""
+    """What a service runs in place of its image's command."""
 
 
 class RunnerLabel(Struct, frozen=True):
@@ -182,6 +190,8 @@ class Step(Struct, frozen=True):
     integration: Integration | None = None
     files: tuple[LocalFile, ...] = ()
     images: tuple[Container, ...] = ()
+    services: tuple[Container, ...] = ()
+    """The servers that it starts with no shell command. No image need be pulled for them."""
     builds: tuple[ContainerBuild, ...] = ()
     runtimes: tuple[RuntimeSetup, ...] = ()
     system_packages: tuple[str, ...] = ()

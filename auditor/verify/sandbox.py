@@ -1,11 +1,12 @@
 """Runs one command: in bubblewrap, or, if the user insists, without it."""
 
+import json
 import os
 import signal
 import socket
 import subprocess
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -17,6 +18,8 @@ from auditor.model.prose import code
 from auditor.repository.programs import find_program
 from auditor.verify.output import CommandOutput
 from auditor.verify.proxy import Decision, Proxy
+from auditor.verify.services import hosting
+from auditor.verify.services.servers import Server
 from auditor.verify.toolchain import OWN_PYTHON, Toolchain
 
 _INSIDE = "/replay"
@@ -35,6 +38,23 @@ import signal
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 os.execv("/bin/sh", ["sh", "-ec", sys.argv[2]])
 """
+# Before that, this opens the services' ports and sends them to the servers. A machine may have no IPv6.
+_OPEN_SERVICES = """
+import json, socket, sys
+with socket.socket(fileno=int(sys.argv[3])) as servers:
+    for number, address, port in json.loads(sys.argv[4]):
+        family = {"/": socket.AF_UNIX, ":": socket.AF_INET6}.get(address[0], socket.AF_INET)
+        place = address if family == socket.AF_UNIX else (address, port)
+        try:
+            with socket.create_server(place, family=family, backlog=1024) as each:
+                socket.send_fds(servers, [bytes([number])], [each.fileno()])
+        except OSError:
+            if family != socket.AF_INET6:
+                raise
+"""
+NO_SERVICES_UNCONFINED = (
+    "With `--no-sandbox` no service is started. The commands find only what already runs on this machine."
+)
 _REMEDY = (
     "Install bubblewrap on Linux. Ubuntu also needs an AppArmor profile that allows it `userns`, and a container "
     "needs user namespaces. On macOS and Windows, use a Linux virtual machine. `--no-sandbox` runs the repository's "
@@ -84,6 +104,8 @@ class Sandbox(Struct, frozen=True):
     timeout: float
     caches: Mapping[str, Path] = field(default_factory=dict)
     """Folders of this machine that commands can write too, by their place inside, such as `/cache/uv`."""
+    servers: Sequence[Server] = ()
+    """Their data is in the folder, and they run only while a command `with_services` does."""
 
     @property
     def base(self) -> str:
@@ -94,37 +116,43 @@ class Sandbox(Struct, frozen=True):
         """One of the caches, as commands see it."""
         return place if self.is_confined else str(self.caches[place])
 
-    def _confinement(self) -> list[str]:
+    def _confinement(self, *others: str) -> list[str]:
+        """What commands and servers both see, with other options of bubblewrap's."""
         words = [*_isolation(), "--tmpfs", "/tmp"]
         outside = sorted(
             each
-            for each in self.tools.visible
+            for each in {*self.tools.visible, *(path for server in self.servers for path in server.visible)}
             if not Path(os.path.realpath(each)).is_relative_to("/usr") or not each.startswith(_SYSTEM)
         )
-        hosts = str(self.folder.with_name("hosts"))
-        Path(hosts).write_text("127.0.0.1 localhost replay\n::1 localhost\n")
         for path in (*(f"/etc/{name}" for name in _SETTINGS.split()), *outside):
             words += ["--ro-bind-try", path, path]
         for path in self.tools.hidden:
             words += ["--tmpfs", path, "--remount-ro", path]
+        return [*words, *others, "--bind", str(self.folder), _INSIDE, "--chdir", f"{_INSIDE}/src", "--remount-ro", "/"]
+
+    def _command_mounts(self, servers: Sequence[Server]) -> list[str]:
+        hosts = self.folder.with_name("hosts")
+        hosts.write_text("127.0.0.1 localhost replay\n::1 localhost\n" + hosting.host_lines(servers))
+        words = ["--ro-bind", str(hosts), "/etc/hosts", *(hosting.client_mounts(self.servers) if self.servers else ())]
         for place, folder in self.caches.items():
             # In the folder, a command could leave a link where the next mount point is made.
             if not os.path.isabs(place) or Path(place).is_relative_to(_INSIDE):
                 raise ValueError(f"A cache needs an absolute place outside {_INSIDE}, not {place}")
             words += ["--bind", str(folder), place]
-        return [
-            *words,
-            "--ro-bind",
-            hosts,
-            "/etc/hosts",
-            "--bind",
-            str(self.folder),
-            _INSIDE,
-            "--chdir",
-            f"{_INSIDE}/src",
-            "--remount-ro",
-            "/",
-        ]
+        return words
+
+    def _confined(
+        self, stack: ExitStack, command: str, out: socket.socket, servers: Sequence[Server]
+    ) -> tuple[list[str], list[int]]:
+        """Starts the servers. Gives the words that run the command, and the descriptors that it must inherit."""
+        words = [*self._confinement(*self._command_mounts(servers)), OWN_PYTHON, "-I", "-S", "-c"]
+        if not servers:
+            return [*words, _START, str(out.fileno()), command], [out.fileno()]
+        confinement = self._confinement(*hosting.user_options(self.folder.with_name("accounts")))
+        channel = stack.enter_context(hosting.hosted(servers, confinement, f"{_INSIDE}/services")).fileno()
+        endpoints = json.dumps(hosting.endpoints(servers, _PROXY_PORT))
+        words += [_OPEN_SERVICES + _START, str(out.fileno()), command, str(channel), endpoints]
+        return words, [out.fileno(), channel]
 
     def run(
         self,
@@ -135,6 +163,7 @@ class Sandbox(Struct, frozen=True):
         *,
         timeout: float | None = None,
         keep: Path | None = None,
+        with_services: bool = False,
     ) -> Outcome:
         """The whole output is added to the file `keep` as it comes."""
         proxy = Proxy(phase, allowed)
@@ -144,14 +173,14 @@ class Sandbox(Struct, frozen=True):
             copy = stack.enter_context(_opened(keep)) if keep else None
             ours, theirs = map(stack.enter_context, socket.socketpair())
             if self.is_confined:
-                words, port = (
-                    [*self._confinement(), OWN_PYTHON, "-I", "-S", "-c", _START, str(theirs.fileno()), command],
-                    _PROXY_PORT,
-                )
+                words, inherited = self._confined(stack, command, theirs, self.servers if with_services else ())
+                port = _PROXY_PORT
+                if self.servers:
+                    variables = {**variables, "PATH": f"{hosting.CLIENTS}:{variables.get('PATH', os.defpath)}"}
             else:
                 listener = socket.create_server(("127.0.0.1", 0))
                 stack.enter_context(proxy.serving(listener))
-                words, port = ["/bin/sh", "-ec", command], listener.getsockname()[1]
+                words, inherited, port = ["/bin/sh", "-ec", command], [], listener.getsockname()[1]
             process = subprocess.Popen(
                 words,
                 cwd=self.folder / "src",
@@ -159,7 +188,7 @@ class Sandbox(Struct, frozen=True):
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                pass_fds=[theirs.fileno()] if self.is_confined else [],
+                pass_fds=inherited,
                 start_new_session=True,
             )
             assert process.stdout

@@ -7,6 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from auditor.ci.circleci.installing_orbs import installing_steps
+from auditor.model import shell
 from auditor.model.facts import Pin
 from auditor.model.jobs import (
     CiInclude,
@@ -118,8 +119,23 @@ def _forms(node: Node, rows: list[dict[str, str]]) -> list[str]:
 
 def _containers(docker: Node, rows: list[dict[str, str]]) -> Iterator[Container]:
     """The steps run in the first."""
-    for index, image in enumerate(each["image"] for each in docker.each()):
-        yield from (Container(Value(text), image.span, is_service=index > 0) for text in _forms(image, rows))
+    for index, entry in enumerate(docker.each()):
+        for text in _forms(entry["image"], rows):
+            container = Container(Value(text), entry["image"].span)
+            yield _as_service(container, entry, rows[:1]) if index else container
+
+
+def _as_service(container: Container, entry: Node, rows: list[dict[str, str]]) -> Container:
+    written = entry["environment"]
+    variables = [(name, _forms(node, rows)[0]) for each in written.each() for name, node in each.items()]
+    variables += [(name, value) for name, _, value in (text.partition("=") for text in written.texts())]
+    return replace(
+        container,
+        is_service=True,
+        hosts=tuple(entry["name"].texts()),
+        variables=tuple(variables),
+        command=entry["command"].text or shell.join(entry["command"].texts()),
+    )
 
 
 def _runner_labels(image: Node, rows: list[dict[str, str]]) -> list[RunnerLabel]:

@@ -15,6 +15,7 @@ from auditor.model.spans import Excerpt, Value
 from auditor.syntax.nodes import Node
 
 _EXPRESSION = regex(r"\$\{\{((?:[^}$]|\$(?!\{\{)|\}(?!\})){0,2000}+)\}\}")
+_PORT_INDEX = regex(r"(?<=\.ports)\[(\d+)\]")
 # To GitHub an unquoted 3.10 is the number 3.1.
 _LOSES_A_ZERO = regex(r"\d+\.\d*0")
 # GitHub's own limit for one job.
@@ -82,7 +83,7 @@ class Context(Struct, frozen=True):
     def _evaluate(self, expression: str) -> Value:
         """What is unknown becomes a shell variable with no value."""
         name = re.sub(r"\W+", "_", expression.strip().removeprefix("env.")).strip("_")
-        return evaluate(expression, self._lookup) or Value("${" + name + "}")
+        return evaluate(_PORT_INDEX.sub(r".\1", expression), self._lookup) or Value("${" + name + "}")
 
 
 def matrix_contexts(matrix: Node, context: Context) -> list[Context]:

@@ -10,6 +10,7 @@ from auditor.ci.github import installing_actions, known_actions, setup_actions
 from auditor.ci.github.builds import container_builds
 from auditor.ci.github.expressions import Context
 from auditor.ci.github.local import local_action
+from auditor.ci.github.services import started_by_action
 from auditor.ci.github.uses import docker_image, parse_uses
 from auditor.model.commands import CHECKOUT, Dialect, Layout
 from auditor.model.jobs import Job, JobCache, Step
@@ -89,6 +90,7 @@ class StepParser(Struct, frozen=True, dict=True):
             integration=known_actions.integration(step, has_id_token=self.has_id_token),
             files=local_action(self.repository, uses, self._layout),
             images=docker_image(uses),
+            services=started_by_action(step, contexts),
             builds=container_builds(step, contexts, self._layout, self._image_metadata),
             runtimes=tuple(known_actions.runtimes(step, contexts)),
             system_packages=known_actions.system_packages(step),

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from auditor.ci.github.expressions import Context, matrix_contexts
 from auditor.ci.github.local import local_workflow
 from auditor.ci.github.runners import runner_labels
+from auditor.ci.github.services import service_containers, with_service_ports
 from auditor.ci.github.steps import StepParser
 from auditor.ci.github.uses import docker_image, locked_refs, parse_uses
 from auditor.model import paths
@@ -72,6 +73,7 @@ def _workflow(repository: Repository, path: str, root: Node) -> Pipeline:
 def _job(repository: Repository, root: Node, name: str, shared: Context, locked: Collection[str]) -> Job:
     node = root["jobs"][name]
     contexts = [context.with_env(node["env"]) for context in matrix_contexts(node["strategy"]["matrix"], shared)]
+    contexts = [with_service_ports(node["services"], context) for context in contexts]
     permissions = node["permissions"] or root["permissions"]
     parser = StepParser(
         repository,
@@ -101,12 +103,11 @@ def _called_workflow(job: Node, locked: Collection[str]) -> Iterator[Step]:
 
 
 def _containers(job: Node, contexts: list[Context]) -> Iterator[Container]:
-    for index, container in enumerate((job["container"], *job["services"].values())):
-        node = container["image"] if container.is_mapping else container
-        if node.text:
-            for value in dict.fromkeys(context.value(node) for context in contexts):
-                image = Value(value.text.removeprefix("docker://"), value.definitions)
-                yield Container(image, node.span, is_service=index > 0)
+    node = job["container"]["image"] if job["container"].is_mapping else job["container"]
+    if node.text:
+        for value in dict.fromkeys(context.value(node) for context in contexts):
+            yield Container(Value(value.text.removeprefix("docker://"), value.definitions), node.span)
+    yield from service_containers(job["services"], contexts)
 
 
 def _action(repository: Repository, path: str, root: Node) -> Pipeline:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, product
 
 from auditor.ci.gitlab.includes import IncludeTree, follow_includes, integration, remote_include, unresolved_part
+from auditor.model import shell
 from auditor.model.commands import CHECKOUT
 from auditor.model.jobs import CiSystem, Container, Job, JobCache, Obstacle, Pipeline, RunnerLabel, Step, UnresolvedPart
 from auditor.model.patterns import regex
@@ -152,7 +153,21 @@ class _GitLabParser:
 
     def _container(self, entry: Node, is_service: bool, variables: dict[str, Value]) -> Container:
         node = self._resolve(entry["name"]) if entry.is_mapping else entry
-        return Container(expand(self._with_inputs(node.text), variables), node.span, is_service=is_service)
+        image = expand(self._with_inputs(node.text), variables)
+        if not is_service:
+            return Container(image, node.span)
+        # A service gets the job's variables too, and host names that are made from its image's.
+        given = self._variables([entry["variables"]], variables)
+        name = re.sub(r":[^/]*", "", image.text.partition("@")[0])
+        aliases = expand(entry["alias"].text, variables).text.replace(",", " ").split()
+        return Container(
+            image,
+            node.span,
+            is_service=True,
+            hosts=tuple(dict.fromkeys((*aliases, name.replace("/", "-"), name.replace("/", "__")))),
+            variables=tuple((key, expand(value.text, variables).text) for key, value in given.items()),
+            command=shell.join(expand(word, variables).text for word in entry["command"].texts()),
+        )
 
 
 def _cache(cache: Node) -> JobCache:

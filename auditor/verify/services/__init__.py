@@ -1,0 +1,1 @@
+"""The databases and other servers that a project's tests are given."""
