@@ -95,7 +95,7 @@ def _of_compose(repository: Repository, inventory: Inventory, job: Job | None) -
 
 
 def _is_for_production(inventory: Inventory, path: str) -> bool:
-    """And for nothing else. The audit takes a file for production when in doubt, and here doubt counts the other way."""
+    """And for nothing else. In doubt the audit says production, but here a missed service is the worse error."""
     placement = inventory.placement(path)
     is_in_doubt = placement.is_unclear or (placement == UNMARKED and "/" not in path)
     return inventory.environments(path) == (Scope.PRODUCTION,) and not is_in_doubt

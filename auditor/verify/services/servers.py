@@ -56,6 +56,12 @@ class Server(Struct, frozen=True):
         shared = ask(_beside(self.program, "pg_config"), "--sharedir").strip()
         return not os.path.isfile(f"{shared}/extension/{self.service.extension}.control")
 
+    def _lacks_icu(self) -> bool:
+        """It came with version 10, and is built in by default from 16."""
+        options, major = ask(_beside(self.program, "pg_config"), "--configure"), int(self.version.partition(".")[0])
+        is_not_asked_for = "--prefix" in options and "--with-icu" not in options
+        return "--without-icu" in options or (10 <= major < 16 and is_not_asked_for)
+
     @property
     def notes(self) -> list[str]:
         """Sentences on how it differs from what is declared."""
@@ -64,7 +70,7 @@ class Server(Struct, frozen=True):
             notes.append(f"{self.title} {self.version} stands in for {f'{service.title} {service.version}'.strip()}.")
         if self.lacks_extension:
             notes.append(f"The declared image has the extension {code(service.extension)}, and this server does not.")
-        if service.kind == POSTGRES and "--without-icu" in ask(_beside(self.program, "pg_config"), "--configure"):
+        if service.kind == POSTGRES and self._lacks_icu():
             notes.append("This build of PostgreSQL has no ICU collations, which the official image has.")
         for port in (each for each in (service.port, *service.published) if each < FIRST_UNPRIVILEGED_PORT):
             notes.append(f"Nothing can listen on port {port} in the sandbox.")
