@@ -71,10 +71,7 @@ def choose_runtime(
 def _asked_for(name: str, text: str) -> RuntimeSelection:
     wanted = wanted_in(name, text)
     if wanted is None or not (wanted.variant or wanted.version == text.removeprefix("v")):
-        example = series_of(name)[-1].name
-        raise UsageError(
-            f"{code(text)} is not a version of {runtimes()[name].title}. Write `--runtime {name}={example}`."
-        )
+        raise UsageError(f"{code(text)} is not a version of {runtimes()[name].title}. Write digits and dots.")
     return RuntimeSelection((wanted,), "`--runtime`")
 
 
@@ -158,11 +155,8 @@ class _RuntimeChooser(Struct, frozen=True):
             found, obstacle = self._obtain(claims.admitted, ranges)
             if found is None:
                 return RuntimeChoice(None, "", origin, is_declared=False, obstacle=obstacle)
-        if found.version == self.preferred:
-            reason = "as in the saved record"
-        else:
-            reason = f"the newest here that meets {ranges}" if ranges else "the newest here"
-        sentences = [f"{_sentence(origin)[:-1]}, so {found.version} is used, {reason}."]
+        reason = self._reason(found, claims.admitted, ranges)
+        sentences = [_sentence(f"{origin}, so {found.version} is used, {reason}")]
         if self.preferred and found.version != self.preferred:
             sentences.append(f"The saved record has {code(self.preferred)}.")
         if pin := claims.idle_pin():
@@ -173,14 +167,33 @@ class _RuntimeChooser(Struct, frozen=True):
                 sentences.append(f"{place} names {names}: `{option}` tries that.")
         return RuntimeChoice(found, "", origin, is_declared=False, note=" ".join(sentences))
 
-    def _obtain(self, admitted: Versions, ranges: str) -> tuple[InstalledRuntime | None, str]:
-        """The newest series that the ranges admit, a supported one if possible. Or the obstacle."""
+    def _reason(self, found: InstalledRuntime, admitted: Versions, ranges: str) -> str:
+        if found.version == self.preferred:
+            return "as in the saved record"
+        reason = "the newest here"
+        if any(each.numbers > found.numbers and admitted.holds(each.numbers) for each in self.installed):
+            reason += " outside conda environments"
+        return f"{reason} that meets {ranges}" if ranges else reason
+
+    def _series_within(self, admitted: Versions) -> WantedVersion | None:
+        """The newest, and a supported one if possible. Beyond the table of releases, the one that a minimum names."""
         fitting = [each for each in series_of(self.name) if admitted.holds_newest(each.versions)]
         fitting = fitting or [each for each in series_of(self.name) if admitted & each.versions]
-        if not fitting:
+        if fitting:
+            series = ([each for each in fitting if each.is_supported] or fitting)[-1]
+            return WantedVersion(self.name, tuple(map(int, series.name.split("."))))
+        return WantedVersion(self.name, admitted.lowest).series if any(admitted.lowest) else None
+
+    def _obtain(self, admitted: Versions, ranges: str) -> tuple[InstalledRuntime | None, str]:
+        """One that the ranges admit, or the obstacle."""
+        wanted = self._series_within(admitted)
+        if wanted is None and not ranges:
+            return (
+                None,
+                f"{self._title} is not installed. `--runtime {self.name}=VERSION --install-missing` installs it.",
+            )
+        if wanted is None:
             return None, f"No known release of {self._title} meets {ranges}. `--runtime {self.name}=VERSION` tries one."
-        series = ([each for each in fitting if each.is_supported] or fitting)[-1]
-        wanted = WantedVersion(self.name, tuple(map(int, series.name.split("."))))
         found, failure = self._install(wanted) if self.may_install else (None, "")
         if found and admitted.holds(found.numbers):
             return found, ""

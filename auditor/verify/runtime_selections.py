@@ -15,7 +15,7 @@ from auditor.model.environments import BuildEnvironment, BuildStage
 from auditor.model.facts import Site
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
-from auditor.model.prose import code
+from auditor.model.prose import code, listing
 from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.scope import Scope
 from auditor.model.versions import Numbers, Versions
@@ -24,6 +24,7 @@ from auditor.syntax.runtimes import runtimes
 from auditor.verify.runtime_layouts import LAYOUTS, PRE_RELEASE
 from auditor.verify.runtimes import InstalledRuntime, variant_in
 
+_MOST_LISTED = 6
 _NUMBERS = r"(?<![0-9])[0-9]{1,6}(?:\.[0-9]{1,6}){0,2}(?![0-9])"
 
 
@@ -44,7 +45,9 @@ class WantedVersion(Struct, frozen=True):
 
     @property
     def series(self) -> "WantedVersion":
-        return replace(self, numbers=self.numbers[: runtimes()[self.runtime].series_length])
+        # Node 0.10 and 0.12 are two series.
+        length = 2 if self.numbers[:1] == (0,) else runtimes()[self.runtime].series_length
+        return replace(self, numbers=self.numbers[:length])
 
     @property
     def versions(self) -> Versions:
@@ -69,13 +72,15 @@ class RuntimeSelection(Struct, frozen=True):
     def origin(self) -> str:
         if len(self.legs) == 1:
             return f"{self.place} selects {self.legs[0].text}"
-        return f"{self.place} tests {', '.join(each.text for each in reversed(self.legs))}"
+        if len(self.legs) > _MOST_LISTED:
+            return f"{self.place} tests {len(self.legs)} versions from {self.legs[-1].text} to {self.legs[0].text}"
+        return f"{self.place} tests {listing(each.text for each in reversed(self.legs))}"
 
 
 def wanted_in(name: str, text: str) -> WantedVersion | None:
     """For `3.12`, `v20.1.0`, `pypy3.10` or `nightly`."""
     variant = variant_in(name, text)
-    if variant and text.lower().startswith(variant) and name == "rust":
+    if variant and text.lower().startswith(variant):
         return WantedVersion(name, (), variant)
     number = re.search(_NUMBERS, LAYOUTS[name].old_code_names.get(text.lower(), text))
     return WantedVersion(name, tuple(map(int, number[0].split("."))), variant) if number else None
@@ -141,9 +146,12 @@ class ProjectClaims:
         matrices = (claims for claims in (own, *self._test_jobs(jobs)) if claims and not _is_single(claims))
         yield from filter(None, map(self._living_matrix, matrices))
         others = [*self._images(), *(claims[0] for claims in jobs if _is_single(claims))]
-        # What an image or another job has may be for a side task, in a version that the project cannot use.
-        yield from (each for each in self._singles(others) if each.legs[0].versions & self.admitted)
+        # What an image or another job has may be for a side task, in a build that the project does not ask for.
+        yield from (each for each in self._singles(others) if self._is_ordinary(each.legs[0]))
         yield from self._singles(each for each in self.ranges if each.kind is Claim.RANGE)
+
+    def _is_ordinary(self, wanted: WantedVersion) -> bool:
+        return not wanted.variant and bool(wanted.versions & self.admitted)
 
     def _singles(self, claims: Iterable[RuntimeClaim]) -> Iterator[RuntimeSelection]:
         for claim in claims:
@@ -152,7 +160,7 @@ class ProjectClaims:
 
     def _living_matrix(self, claims: list[RuntimeClaim]) -> RuntimeSelection | None:
         """A matrix with no supported leg says when the project was last looked after, and not what it needs."""
-        legs = {each for each in map(_wanted_by, claims) if each and not each.variant and each.versions & self.admitted}
+        legs = {each for each in map(_wanted_by, claims) if each and self._is_ordinary(each)}
         if not any(each.is_supported for each in legs):
             return None
         return RuntimeSelection(tuple(sorted(legs, key=lambda each: each.numbers, reverse=True)), place_of(claims[0]))
@@ -202,7 +210,7 @@ class ProjectClaims:
         found = []
         for group in (self._test_jobs(self._jobs()), list(pages.values())):
             for claims in group:
-                named = {each for each in map(_wanted_by, claims) if each and not each.variant}
+                named = {each.series for each in map(_wanted_by, claims) if each and not each.variant}
                 if named:
                     found.append((place_of(claims[0]), sorted(named, key=lambda each: each.numbers)))
                     break
