@@ -228,6 +228,7 @@ PLUGINS = (
     Plugin("gitlab", pipelines=Reader("ci.gitlab.pipelines:parse", "*gitlab-ci*")),
     Plugin("jenkins", pipelines=Reader("ci.jenkins.pipelines:parse", "*jenkinsfile*")),
     Plugin("circleci", pipelines=Reader("ci.circleci.config:parse", ".circleci/config.*")),
+    Plugin("travis", pipelines=Reader("ci.travis.config:parse", ".travis.yml")),
     Plugin(
         "releases",
         (
@@ -280,7 +281,7 @@ UNREAD_FORMATS = (
 UNREAD_BUILDS = "CMakeLists.txt meson.build configure.ac build.zig Package.swift MODULE.bazel WORKSPACE WORKSPACE.bazel"
 # CI systems that have no plug-in. These names are exact, in their own letter case, and each may hold one `*`.
 UNREAD_PIPELINES = (
-    ".travis.yml bitbucket-pipelines.yml .drone.yml .cirrus.yml appveyor.yml .appveyor.yml "
+    "bitbucket-pipelines.yml .drone.yml .cirrus.yml appveyor.yml .appveyor.yml "
     "azure-pipelines*.yml azure-pipelines*.yaml .azure-pipelines*.yml .azure-pipelines*.yaml "
     "cloudbuild*.yml cloudbuild*.yaml buildspec.yml buildspec.yaml .woodpecker.yml .woodpecker.yaml"
 )

@@ -57,4 +57,6 @@ def _stale(cache: Cache, held: str, lock: str) -> Observation | NotChecked:
     fix = Fix(
         "Put the lock in the key, or cache only downloads and install each time.", result=cache.key_form.format(lock)
     )
+    if not cache.key_form:
+        fix = Fix("Cache only downloads, and install each time. This CI service cannot put a file in a cache's key.")
     return Observation(cache.site, held, f"{code(held)} is cached under a key that does not follow {code(lock)}.", fix)

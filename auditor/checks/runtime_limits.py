@@ -156,6 +156,8 @@ def _for_newcomer(runtime: Runtime, limit: RuntimeLimit, setup: Setup) -> _Failu
     # A matrix shows what once worked, and tells a newcomer nothing.
     is_only_tested = all(each.in_matrix and each.kind is not Claim.PIN for each in setup.claims)
     opening = f"Only a matrix selects a {runtime.title}"
+    if setup.rests_on_leftover:
+        is_only_tested, opening = True, f"Only {code(setup.claims[0].site.owner)} selects a {runtime.title}"
     if is_only_tested and (failure := _with_any_release(runtime, limit, setup.ranges, opening)):
         return "newest", failure[1]
     return None

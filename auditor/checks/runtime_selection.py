@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from auditor.checks.contract import Results
 from auditor.checks.runtime_claims import Claims, claims_by_folder, projects_of
 from auditor.model import paths
@@ -11,7 +13,7 @@ from auditor.model.fixes import Fix
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.packages import ImportStatus, LooseImport, Project
-from auditor.model.pipelines import UnreadPipeline
+from auditor.model.pipelines import PipelineFile, UnreadPipeline
 from auditor.model.prose import code
 from auditor.model.releases import release_order
 from auditor.model.runtimes import Claim, Runtime, RuntimeClaim
@@ -69,10 +71,13 @@ def _check(inventory: Inventory, runtime: Runtime, group: _ProjectGroup, by_fold
         return
     if group.needed_at is None or any(map(_selects, own + inherited)):
         return
+    # A release that could not read one of the pipelines held this finding back.
+    since = max([runtime.since, *(each.since for each in inventory.all(PipelineFile))], key=release_order)
     if inventory.in_use(UnreadPipeline, lambda each: each.span.path):
         yield NotChecked(group.needed_at, "A pipeline that is not read may select this project's runtime.")
     elif moving_pins := [each for each in own if each.kind is Claim.PIN and each.floats and not each.in_matrix]:
-        yield _moving(runtime, group, moving_pins)
+        moving = _moving(runtime, group, moving_pins)
+        yield replace(moving, since=max(moving.since, since, key=release_order))
     else:
         yield Observation(
             Site(group.needed_at),
@@ -81,7 +86,7 @@ def _check(inventory: Inventory, runtime: Runtime, group: _ProjectGroup, by_fold
             _fix(runtime),
             owner=group.root or ".",
             everywhere=True,
-            since=runtime.since,
+            since=since,
         )
 
 

@@ -11,6 +11,7 @@ from auditor.model.facts import Site
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.packages import Project
+from auditor.model.pipelines import PipelineFile
 from auditor.model.runtimes import Claim, LimitTrigger, Runtime, RuntimeClaim, RuntimeLimit
 from auditor.model.scope import Scope
 
@@ -29,6 +30,8 @@ class Setup(Struct, frozen=True):
     """What the manifests support, from which a newcomer chooses where nothing selects."""
     pins: tuple[RuntimeClaim, ...] = ()
     """The project's version files."""
+    rests_on_leftover: bool = False
+    """Only a pipeline that may have stopped running selects a newcomer's runtime."""
 
     def installs(self, path: str) -> bool:
         return self.build is None or path in self.files
@@ -41,6 +44,7 @@ class Setups:
         self._inventory, self._runtime = inventory, runtime
         self._claims = claims_by_folder(inventory, runtime)
         self._triggers = grouped(inventory.all(LimitTrigger), lambda each: each.name)
+        self._leftovers = {each.span.path for each in inventory.all(PipelineFile) if each.may_be_leftover}
         builds = inventory.all(BuildEnvironment)
         self._builds_by_unit = grouped(builds, lambda each: (each.site.owner, each.site.unit))
         installs = [(install, build) for build in builds for install in build.installs]
@@ -72,6 +76,7 @@ class Setups:
             chosen,
             ranges=tuple(each for each in nearest_first[0] if each.kind is Claim.RANGE and each.versions),
             pins=tuple(each for each in chosen if each.kind is Claim.PIN),
+            rests_on_leftover=bool(chosen) and all(each.site.owner in self._leftovers for each in chosen),
         )
 
     def _chosen(self, nearest_first: list[Claims]) -> tuple[RuntimeClaim, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import replace
 
 from auditor.ci.advice import include_fix, runner_fix
+from auditor.ci.leftovers import successor_of
 from auditor.model.commands import CHECKOUT, Script
 from auditor.model.facts import Fact, FileUse, FirstRead, NotChecked, ScopeHint, Site
 from auditor.model.files import FileKind, FileReference
@@ -52,20 +53,47 @@ _WHY_UNRESOLVED = {
     Obstacle.GENERATED_PIPELINE: "A pipeline that a job writes is not in the repository.",
     Obstacle.TEMPLATED_POD: "This pod definition is not valid YAML until {system} fills it in.",
     Obstacle.STEP_DEFINITION: "A step that is defined outside the pipeline is not read.",
+    Obstacle.IMPORTED_SETTINGS: "Settings that are imported from outside this checkout are not read.",
+    Obstacle.LARGE_MATRIX: "This matrix is too large for {system}, and only its first jobs are read.",
+    Obstacle.UNQUOTED_VERSION: (
+        "By a setting on its server, {system} may read this version as a number and drop its last zero. "
+        "It is judged as written. Put it in quotes."
+    ),
 }
 
 
 def read(parse: Callable[[Repository], Iterable[Pipeline]], repository: Repository) -> Iterator[Fact]:
     for pipeline in parse(repository):
-        yield from _pipeline_facts(repository, pipeline)
+        if successor := successor_of(repository, pipeline):
+            yield from _leftover_facts(pipeline, successor)
+        else:
+            yield from _pipeline_facts(repository, pipeline)
         yield from _first_reads(repository, pipeline)
+
+
+def _leftover_facts(pipeline: Pipeline, successor: str) -> Iterator[Fact]:
+    path, system = pipeline.path, pipeline.system
+    yield ScopeHint(path, _SCOPE_RULES[pipeline.kind])
+    yield PipelineFile(Span(path), jobs=pipeline.jobs, may_be_leftover=True, is_leftover=True, since=system.since)
+    reason = (
+        f"This {system.name} file is taken for a leftover, since the project has another CI system. "
+        "If it still runs, give it the scope `ci` in the configuration."
+    )
+    yield NotChecked(Span(path), reason, code(successor), is_aside=True)
 
 
 def _pipeline_facts(repository: Repository, pipeline: Pipeline) -> Iterator[Fact]:
     path, system = pipeline.path, pipeline.system
     yield ScopeHint(path, _SCOPE_RULES[pipeline.kind])
     is_fragment = pipeline.kind is PipelineKind.ACTION
-    yield PipelineFile(Span(path), system.attest_step, is_fragment, jobs=pipeline.jobs)
+    yield PipelineFile(
+        Span(path),
+        system.attest_step,
+        is_fragment,
+        jobs=pipeline.jobs,
+        may_be_leftover=system.is_often_left_behind,
+        since=system.since,
+    )
     if pipeline.repeated_keys and (source := repository.peek(path, lambda source: source)):
         yield from refused_key(repository, source, pipeline.repeated_keys, system.name)
     for part in pipeline.unresolved:
@@ -110,7 +138,8 @@ def _step_facts(repository: Repository, system: CiSystem, job: Job, step: Step) 
         yield from _container_facts(container, job.name)
     for file in step.files:
         yield from _file_facts(repository, system, file, job.name)
-    for setup in step.runtimes:
+    # A job that may fail only tries its runtime out.
+    for setup in () if job.may_fail else step.runtimes:
         yield _runtime_claim(setup, job.name)
     for package in step.system_packages:
         yield Provision(package, site)

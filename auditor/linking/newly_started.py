@@ -8,19 +8,24 @@ from auditor.model.commands import Command
 from auditor.model.facts import FileUse, FirstRead
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
+from auditor.model.pipelines import PipelineFile
 from auditor.model.references import ImageUse
 from auditor.model.scope import Placement, Scope
 
 
 def newly_started(found: Inventory, placements: Mapping[str, Placement]) -> Iterator[FirstRead]:
     releases = {(each.path, each.lines.start): each.release for each in found.all(FirstRead) if each.lines}
+    new_pipelines = {each.span.path: each.since for each in found.all(PipelineFile) if each.since}
 
     def scope(path: str) -> Scope | None:
         return placements[path].scope if path in placements else None
 
     by_builds = (each for each in found.all(FileUse) if scope(each.by.owner) in (Scope.CI, Scope.PRODUCTION))
     for path, uses in grouped(by_builds, lambda each: each.path).items():
-        since = [releases.get((each.by.span.path, each.by.span.line), "") for each in uses]
+        since = [
+            new_pipelines.get(each.by.owner) or releases.get((each.by.span.path, each.by.span.line), "")
+            for each in uses
+        ]
         if all(since) and scope(path) is Scope.CI:
             yield FirstRead(path, since[0])
     # One service may be started alone, and then its image is used on behalf of the job.

@@ -55,9 +55,8 @@ class Inventory(Struct, frozen=True, dict=True):
     def pipelines(self) -> list[PipelineFile]:
         """The files that start CI jobs for the project itself, in path order."""
         files = self.in_use(PipelineFile, lambda each: each.span.path)
-        return sorted(
-            (each for each in files if not (each.is_fragment or each.is_included)), key=lambda each: each.span
-        )
+        starting = (each for each in files if not (each.is_fragment or each.is_included or each.is_leftover))
+        return sorted(starting, key=lambda each: each.span)
 
     def pipeline_file(self, path: str) -> PipelineFile | None:
         """None for a file that no CI system reads."""

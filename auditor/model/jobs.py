@@ -14,13 +14,15 @@ from auditor.model.spans import Excerpt, Span, Value
 class CiSystem(Struct, frozen=True):
     name: str
     cache_key_form: str = "{}"
-    """How it puts a file in a cache key, with `{}` for the file."""
+    """How it puts a file in a cache key, with `{}` for the file. Empty if it cannot."""
     attest_step: str = COSIGN_ATTEST
     since: str = ""
     """The release of this tool that first read it, unless that is the first release."""
     runners_since: str = ""
     deployments_since: str = ""
     """These two are set where that part was first read in a later release than the rest."""
+    is_often_left_behind: bool = False
+    """Projects that move away from it tend to keep its file."""
 
 
 class IncludeSource(Enum):
@@ -221,6 +223,8 @@ class Job(Struct, frozen=True):
     """It may ask for a token that proves who it is."""
     starts_clean: bool = False
     """It gets the checkout, and nothing from other jobs."""
+    may_fail: bool = False
+    """The pipeline passes whatever becomes of it."""
     since: str = ""
     """Set where it was first read in a later release than the rest of its file."""
 
@@ -230,6 +234,9 @@ class Obstacle(Enum):
     GENERATED_PIPELINE = auto()
     TEMPLATED_POD = auto()
     STEP_DEFINITION = auto()
+    IMPORTED_SETTINGS = auto()
+    LARGE_MATRIX = auto()
+    UNQUOTED_VERSION = auto()
 
 
 class UnresolvedPart(Struct, frozen=True):

@@ -25,6 +25,12 @@ class PipelineFile(Fact, frozen=True):
     is_included: bool = False
     """It is read as a part of another file, which has its jobs."""
     jobs: "tuple[Job, ...]" = ()
+    may_be_leftover: bool = False
+    """Projects tend to keep such a file after it has stopped running."""
+    is_leftover: bool = False
+    """Another CI system does its work now. Its jobs tell how the project once ran, and give no other fact."""
+    since: str = ""
+    """The release of this tool that first read its CI system, unless that is the first release."""
 
 
 class Runner(Fact, frozen=True):

@@ -102,7 +102,19 @@ def jenkins(job):
     return {"Jenkinsfile": f"{library}\npipeline {{\n{body}\n}}\n"}
 
 
-SYSTEMS = {"github": github, "gitlab": gitlab, "circleci": circleci, "jenkins": jenkins}
+def travis(job):
+    document = {
+        "language": "minimal",
+        "import": job.include and f"{job.include}:ci.yml@main",
+        "env": job.variables and {"global": [job.variables]},
+        "cache": job.cache and {"directories": [job.cache]},
+        "script": [f"cd {job.directory or '.'}", *job.run],
+        "jobs": [{"name": job.name, "env": value and f"V={value}"} for value in job.matrix or [""]],
+    }
+    return {".travis.yml": as_yaml(document, "$V")}
+
+
+SYSTEMS = {"github": github, "gitlab": gitlab, "circleci": circleci, "jenkins": jenkins, "travis": travis}
 LOCKED_PROJECT = {
     "web/package.json": '{"name": "web", "dependencies": {"ms": "2.1.3"}}',
     "web/package-lock.json": json.dumps(
@@ -172,6 +184,10 @@ NO_SUCH_FEATURE = {
     ("jenkins", "cache"): "Jenkins keeps its workspace, and has no cache of its own",
     ("circleci", "remote include"): "CircleCI takes code from elsewhere only as an orb",
     **{(system, "orb"): "Only CircleCI has orbs" for system in SYSTEMS if system != "circleci"},
+    **{
+        ("travis", scenario): "Travis runs jobs and services on its own machines, and in no image"
+        for scenario in ("image", "service", "runtime of the image", "matrix of images", "moving runner")
+    },
 }
 NOT_READ = {
     ("jenkins", "matrix of images"): "The axes of a Jenkins matrix are not read",
@@ -205,7 +221,7 @@ def jobs_in(root):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_the_inventory_has_the_steps_of_a_job_in_order(system, tmp_path):
     job = jobs_in(write(tmp_path, SYSTEMS[system](Recipe(run=("first", "second"), variables={"A": "1"}))))["build"]
-    assert [word for step in job.steps for word in step.script.text.split()][-2:] == ["first", "second"]
+    assert [word for step in job.steps if step.script for word in step.script.text.split()][-2:] == ["first", "second"]
     assert {**job.variables, **job.steps[-1].variables}["A"] == "1"
 
 

@@ -46,7 +46,7 @@ def verdicts(root, *arguments):
             },
             (RISK, RISK, "absent"),
         ),
-        (LOCKED | {".travis.yml": "language: node_js\n"}, (FINE, "unknown", "absent")),
+        (LOCKED | {".cirrus.yml": "task: {}\n"}, (FINE, "unknown", "absent")),
         (LOCKED | {".github/workflows/ci.yml": "jobs: [\n"}, (FINE, "unknown", "absent")),
         (LOCKED | {"package-lock.json": "{"}, ("unknown", "absent", "absent")),
         (

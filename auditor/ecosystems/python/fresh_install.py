@@ -12,6 +12,7 @@ from auditor.model import paths
 from auditor.model.builds import Dockerfile
 from auditor.model.groups import grouped
 from auditor.model.packages import Dependency
+from auditor.model.pipelines import PipelineFile
 from auditor.model.references import ImageUse
 from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.versions import HIGHEST, Numbers, Versions, after
@@ -64,7 +65,7 @@ class FreshInstall:
         others = (self.wanted.keys() | self._beside.keys()) - _SET_NO_CEILING - {name, *harmless}
         # A base system may come with any Python.
         is_known = bool(self._pythons) or not self.survey.found.all(Dockerfile)
-        return is_whole and is_known and not others and all(python < each for each in self._pythons)
+        return is_whole and is_known and not others and all(python < each for each in self._all_pythons)
 
     def _is_held(self, name: str, works: Versions) -> bool:
         """By another list, a lock, or a command that may run before or after."""
@@ -83,13 +84,22 @@ class FreshInstall:
 
     @cached_property
     def _pythons(self) -> list[Numbers]:
+        """The old Pythons of a pipeline that may be dead spare no newcomer who installs the project today."""
+        files = self.survey.found.all(PipelineFile) if self.environment else []
+        return self._named_pythons({each.span.path for each in files if each.may_be_leftover})
+
+    @cached_property
+    def _all_pythons(self) -> list[Numbers]:
+        return self._named_pythons(set())
+
+    def _named_pythons(self, ignored_files: set[str]) -> list[Numbers]:
         """Where each version of Python that the project names ends."""
         own = self.environment.project.directory if self.environment else None
         found = []
         for each in self.survey.found.all(RuntimeClaim):
             folder = paths.parent(each.site.span.path)
             is_near = own is None or each.kind in (Claim.IMAGE, Claim.JOB) or folder in paths.upwards(own)
-            if each.runtime == "python" and each.versions and is_near:
+            if each.runtime == "python" and each.versions and is_near and each.site.owner not in ignored_files:
                 found.append((each.kind, each.versions.ceiling))
         # Images become claims only at a later stage.
         for use in self.survey.found.all(ImageUse):

@@ -31,6 +31,7 @@ _WRAPPERS: dict[str, tuple[tuple[str, ...], int]] = {
     "command": ((), 0),
     "eatmydata": ((), 0),
     "retry": ((), 0),
+    "travis_retry": ((), 0),
     "xvfb-run": (("-s", "-n", "-e", "--server-args"), 0),
     "timeout": (("-k", "-s"), 1),
     "gosu": ((), 1),
@@ -86,6 +87,9 @@ def unwrap(words: list[Word]) -> tuple[list[Word], dict[str, str]]:
         if assignment := ASSIGNMENT.fullmatch(words[0].text):
             assigned[assignment[1]] = assignment[2]
             words = words[1:]
+        elif program == "travis_wait":
+            has_minutes = len(words) > 1 and words[1].text.isdigit()
+            words = words[2:] if has_minutes else words[1:]
         elif program in _WRAPPERS:
             options, own_operands = _WRAPPERS[program]
             arguments = split_arguments([word.text for word in words], options, stop_at_operand=True)
