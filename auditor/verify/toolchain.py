@@ -140,19 +140,6 @@ def toolchain_with(runtimes: Mapping[str, InstalledRuntime], names: Collection[s
     return tools
 
 
-def virtual_environment_command(python: InstalledRuntime) -> str:
-    """Makes the virtual environment that `VIRTUAL_ENV` names. Python 2 has no `venv`, so it needs the package index."""
-    if python.numbers[0] >= 3:
-        return 'python -m venv "$VIRTUAL_ENV"'
-    steps = (
-        'export PYTHONUSERBASE="$HOME/.virtualenv-tool"',
-        "python -m ensurepip --user",
-        "python -m pip install --quiet --user virtualenv",
-        'python -m virtualenv --quiet "$VIRTUAL_ENV"',
-    )
-    return " && ".join(steps)
-
-
 def _python_in_shebang(file: str) -> str:
     with open(file, "rb") as stream:
         match = re.match(rb"#!(/\S*python[\d.]*)", stream.read(256))

@@ -17,7 +17,7 @@ from auditor.model.errors import UsageError
 from auditor.verify import conda_forge
 from auditor.verify.runtimes import InstalledRuntime, install_runtime, installed_runtimes
 from auditor.verify.sandbox import Sandbox
-from auditor.verify.toolchain import OWN_PYTHON, toolchain_with, virtual_environment_command
+from auditor.verify.toolchain import OWN_PYTHON, toolchain_with
 from tests.support import ROOT, need, wait_until, write
 from tests.verify.machines import empty_home, place, script
 
@@ -286,7 +286,7 @@ def test_a_python_from_conda_forge_builds_an_extension_in_the_sandbox(scratch, t
     command = f"""
         python -c 'import global_package' && exit 1
         test ! -e {prefix}/.condarc
-        {virtual_environment_command(runtime)}
+        python -m venv "$VIRTUAL_ENV"
         python setup.py --quiet build_ext --inplace
         python -c 'import native, platform, sqlite3, ssl; print(platform.python_version())'
     """
