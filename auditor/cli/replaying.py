@@ -33,6 +33,7 @@ def add_plan_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGr
     plan.add_argument("--setup", action="append", metavar="COMMAND")
     plan.add_argument("--run", action="append", dest="checks", metavar="COMMAND", help="a check")
     plan.add_argument("--runtime", action="append", default=[], metavar="NAME=VERSION", help="such as python=3.12")
+    plan.add_argument("--service", action="append", default=[], metavar="KIND[=VERSION]", help="postgres or redis")
     plan.add_argument("--variable", action="append", default=[], metavar="NAME=VALUE", help="one more variable")
     plan.add_argument("--allow", action="append", default=[], metavar="HOST:PORT", help="one more for set-up")
     plan.add_argument("--allow-checks", action="append", default=[], metavar="HOST:PORT", help="one more for checks")
@@ -47,6 +48,7 @@ def overridden(configured: ReplaySettings, options: argparse.Namespace) -> Repla
         configured,
         allow=(*configured.allow, *options.allow),
         allow_checks=(*configured.allow_checks, *options.allow_checks),
+        services=(*configured.services, *options.service),
         variables={**configured.variables, **_pairs("--variable", options.variable)},
         runtimes={**configured.runtimes, **_pairs("--runtime", options.runtime)},
         **given,

@@ -74,7 +74,13 @@ def _prepared(options: argparse.Namespace, source: Committed, old: records.Recor
     if settings.runs < 2:
         raise UsageError("One run proves nothing: `--runs` must be at least 2.")
     may_install = options.install_missing and not options.dry_run
-    request = PlanRequest(settings, commit_time(source.tree.root), may_install=may_install, progress=tell)
+    request = PlanRequest(
+        settings,
+        commit_time(source.tree.root),
+        may_install=may_install,
+        progress=tell,
+        starts_services=not options.no_sandbox,
+    )
     if old:
         request = records.as_recorded(request, old, source.inventory, source.tree.root)
     plan = plan_of(source.repository, source.inventory, request)

@@ -40,6 +40,8 @@ class ReplaySettings(Struct, frozen=True):
     variables: Mapping[str, str] = field(default_factory=dict)
     runtimes: Mapping[str, str] = field(default_factory=dict)
     """Versions to use in place of those that the project selects."""
+    services: Sequence[str] = ()
+    """Servers to start, besides those that the project gives its tests."""
     runs: int = 2
     timeout: float = 1800
 

@@ -13,18 +13,20 @@ from auditor.verify.logs import cause_lines, headline
 from auditor.verify.plan import ReplayPlan
 from auditor.verify.recipes import replayer_of
 from auditor.verify.running import SETUP, ReplayRun, StepResult
+from auditor.verify.services.kinds import STARTABLE, kind_named, service_on_port
 from auditor.verify.uncommitted import Uncommitted
 
 _NO_NETWORK = regex(
     r"Network is unreachable|name resolution|ENOTFOUND|EAI_AGAIN|ENETUNREACH|Could not resolve host|Refused by repro"
     r"|Connection refused|ECONNREFUSED|ProxyError|Tunnel connection failed|Name or service not known|gaierror"
-    r"|could not translate host name|HTTP Error 403"
+    r"|could not translate host name|HTTP Error 403|\.s\.PGSQL\.|Error \d+ connecting to"
 )
-_REFUSED_PORT = regex(r"(?i)(?:port[ =]|[\w\]]:|', )(\d{4,5})\b")
+_REFUSED_PORT = regex(r"(?i)(?:port[ =]|PGSQL\.|[\w\]]:|', )(\d{4,5})\b")
 _NO_PROGRAM = regex(r"\b(?:(?:ba)?sh|make|env): (?:(?:line )?\d+: )?([\w.+-]+): (?:command )?not found")
 _NO_VARIABLE = regex(
     r"raise KeyError\(key\)(?: from None)?\s+(?:E\s+)?KeyError: '(\w+)'|Set the (\w+) environment variable"
     r"|\b(\w+) not found\. Declare it as envvar|Environment variable \"(\w+)\" not set"
+    r"|Could not locate a Flask application.*?(FLASK_APP)"
 )
 _NO_BROWSER = regex(
     r"No binary for \w+ browser|Executable doesn't exist at|Could not find Chrom|Cypress binary is missing"
@@ -167,12 +169,29 @@ class _Diagnosis:
         hosts = (each.destination.rpartition(":")[0] for each in self._failure.outcome.decisions if not each.allowed)
         if refused and (complaints or "403" in self._output or any(host in self._output for host in hosts)):
             yield from refused
+        elif services := list(self._services(complaints)):
+            yield from services
         elif complaints:
             yield Problem(
                 "network",
                 "It seems to connect directly, and the sandbox has no network but its proxy.",
                 option=self._other_command(),
             )
+
+    def _services(self, complaints: list[str]) -> Iterator[Problem]:
+        planned = self._plan.services
+        ports = dict.fromkeys(int(port) for line in complaints for port in _REFUSED_PORT.findall(line))
+        for title, port in {service_on_port(port, planned.declared): port for port in ports}.items():
+            if why := next((why for service, why in planned.absent if service.title == title), ""):
+                option = "--install-missing" if "--install-missing" in why else "--run COMMAND"
+                yield Problem("service", f"It needs {code(title)}, on port {port}. {why}", option=option)
+            elif any(each.title == title for each in planned.declared):
+                text = f"It looks for {code(title)} on port {port}, or under a name, where we did not start it."
+                yield Problem("service", text, option="--variable NAME=ADDRESS")
+            elif title:
+                text = f"It needs {code(title)}, on port {port}, and we found no job or compose file that starts it."
+                kind = kind_named(title)
+                yield Problem("service", text, option=f"--service {kind}" if kind in STARTABLE else "--run COMMAND")
 
     def _wrong_command(self) -> Iterator[Problem]:
         if _NO_BROWSER.search(self._output):

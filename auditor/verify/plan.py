@@ -21,6 +21,7 @@ from auditor.verify.network import Access, access_of
 from auditor.verify.projects import chosen_recipes, left_out
 from auditor.verify.recipes import Recipe, recipe_of
 from auditor.verify.runtime_choice import RuntimeChoice, choose_runtime
+from auditor.verify.services.planning import ServicePlan, plan_services
 from auditor.verify.toolchain import OWN_PYTHON, Toolchain, toolchain_with
 from auditor.verify.variables import from_examples
 
@@ -40,6 +41,7 @@ class PlanRequest(Struct, frozen=True):
     recorded_runtimes: Mapping[str, str] = field(default_factory=dict)
     may_install: bool = False
     progress: Callable[[str], None] = lambda text: None
+    starts_services: bool = True
     reports_tests: bool = True
     """Off against a record that has none, since to ask for them may change what a runner prints."""
 
@@ -58,6 +60,7 @@ class ReplayPlan(Struct):
     """Of those that come from the project."""
     left_out: list[str] = field(default_factory=list)
     reports_tests: bool = True
+    services: ServicePlan = field(default_factory=ServicePlan)
 
     @property
     def spaces(self) -> list[Workspace]:
@@ -78,7 +81,7 @@ class ReplayPlan(Struct):
     @property
     def obstacles(self) -> list[str]:
         """Why it cannot start on this machine."""
-        return [each.obstacle for each in self.runtimes.values() if each.obstacle]
+        return [each.obstacle for each in self.runtimes.values() if each.obstacle] + self.services.obstacles
 
 
 def fixed_inputs(epoch: str) -> dict[str, str]:
@@ -130,6 +133,10 @@ def plan_of(repository: Repository, inventory: Inventory, request: PlanRequest) 
         left_out=left_out(inventory, spaces, recipes) if given.checks is None else [],
         reports_tests=request.reports_tests,
     )
+    if request.starts_services and checks:
+        plan.services = plan_services(
+            recipes, given, repository.root, may_install=request.may_install, progress=request.progress
+        )
     if given.setup is None or given.checks is None:
         _add_variables(plan)
     plan.inputs |= given.variables
@@ -179,6 +186,8 @@ def _add_variables(plan: ReplayPlan) -> None:
     """A command that the user gives in place of ours gets the variables of the one that it replaces."""
     for recipe in plan.recipes:
         found = {name: (value, code(path)) for name, (value, path) in from_examples(recipe.context).items()}
+        for service in (each.service for each in plan.services.servers):
+            found |= {name: (value, f"the file that has {service.title}") for name, value in service.variables}
         for step in recipe.checks[:1]:
             found |= {name: (value, step.origin) for name, value in step.variables.items()}
         for name, (value, origin) in found.items():

@@ -38,6 +38,12 @@ class Procedure(Struct, frozen=True):
     is_exact: bool = True
     """False for a page, whose commands may be alternatives, and for an image, which holds only part of the tree."""
 
+    @property
+    def container_variables(self) -> dict[str, str]:
+        """Of the container that its steps run in."""
+        containers = (each for each in (self.job.images if self.job else ()) if not each.is_service)
+        return dict(pair for each in containers for pair in each.variables)
+
 
 def expand(repository: Repository, text: str, directory: str) -> list[Command]:
     script = Script(Source("", text).excerpt(), "", paths.join(CHECKOUT, directory))

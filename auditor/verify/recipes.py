@@ -70,7 +70,8 @@ def recipe_of(repository: Repository, inventory: Inventory, space: Workspace, ru
     is_whole = procedure and procedure.is_exact and _of_kind(setup, StepKind.INSTALL)
     if not (is_whole and replayer.suffices(context, [*setup, *checks])):
         setup = _filled(replayer, context, setup, checks, stated, keeps_installs=bool(is_whole))
-    steps = [replace(each, variables=portable(each.variables)) for each in (*setup, *checks)]
+    shared = procedure.container_variables if procedure else {}
+    steps = [replace(each, variables=portable({**shared, **each.variables})) for each in (*setup, *checks)]
     return Recipe(space, context, replayer.completed(context, steps), procedure)
 
 

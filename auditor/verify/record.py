@@ -25,6 +25,7 @@ from auditor.verify.identity import changes_between, environment_files
 from auditor.verify.plan import PlanRequest, ReplayPlan, fixed_inputs
 from auditor.verify.replay import Replay, Replayed
 from auditor.verify.runtimes import installed_runtimes
+from auditor.verify.sandbox import NO_SERVICES_UNCONFINED
 from auditor.verify.verdict import ReplayVerdict, summary_of, title_of
 
 VERSION = 1
@@ -55,7 +56,7 @@ def as_recorded(request: PlanRequest, old: Record, inventory: Inventory, root: P
         if name not in pinned and host.get(name) in [each.version for each in installed_runtimes(name, root)]
     }
     settings = replace(given, runtimes=runtimes | dict(given.runtimes), **commands)
-    return replace(request, settings=settings, reports_tests=False)
+    return replace(request, settings=settings, reports_tests=False, starts_services=False)
 
 
 def _are_commands(value: object) -> bool:
@@ -85,6 +86,7 @@ def plan_entry(plan: ReplayPlan) -> dict[str, Any]:
             }
             for name, each in plan.runtimes.items()
         ],
+        "services": plan.services.entries,
         "left_out": plan.left_out,
     }
 
@@ -100,6 +102,7 @@ def starting_point(replay: Replay, repository: Repository, own_files: set[str]) 
     layers["source"] = {"tree": digest_of({path: blob for path, blob in tree.blobs.items() if path not in own_files})}
     layers["source"]["commands"] = digest_of([plan.settings.setup, plan.settings.checks, plan.settings.outputs])
     layers["host"] = host_of(tree.root) | {"kernel": platform.release()} | plan.tools.versions
+    layers["host"] |= {each.title: each.version for each in plan.services.servers}
     return {
         "schema_version": VERSION,
         "runner": f"repro-audit {__version__}, {'in bubblewrap' if replay.is_confined else 'with no sandbox'}",
@@ -191,6 +194,7 @@ def _boundary(result: Replayed, replay: Replay) -> Iterator[str]:
         yield "Enforced: the committed tree alone, an empty home, a cleared environment, and no network but the proxy."
     else:
         yield "**Not enforced: there was no sandbox.** The commands could read any file and reach any host."
+        yield NO_SERVICES_UNCONFINED
     yield "Not fixed: the clock, the kernel's random numbers, and this machine's system programs and libraries."
     yield (
         f"Varied: {listing(result.varied)}, for the checks alone."

@@ -51,7 +51,13 @@ class Replay(Struct, frozen=True):
             result.absent_submodules = export(self.tree, scratch / "pristine", self.plan.inputs["SOURCE_DATE_EPOCH"])
             runner = ReplayRunner(
                 self.plan,
-                Sandbox(scratch / "run", self.plan.tools, self.is_confined, settings.timeout),
+                Sandbox(
+                    scratch / "run",
+                    self.plan.tools,
+                    self.is_confined,
+                    settings.timeout,
+                    servers=self.plan.services.servers,
+                ),
                 scratch / "pristine",
                 self.journal,
             )

@@ -21,7 +21,7 @@ from auditor.repository.state import content_of
 from auditor.resolution import ECOSYSTEMS
 from auditor.verify import clock, runners
 from auditor.verify.logs import normalised
-from auditor.verify.plan import ReplayPlan
+from auditor.verify.plan import GIVEN, ReplayPlan
 from auditor.verify.progress import Journal
 from auditor.verify.runners import TestRun
 from auditor.verify.sandbox import Outcome, Sandbox
@@ -138,8 +138,16 @@ class ReplayRunner:
 
     def _run(self, sandbox: Sandbox, phase: str, step: ReplayStep, variables: Mapping[str, str]) -> Outcome:
         allowed = self._plan.access.allowed if phase == SETUP else self._plan.settings.allow_checks
+        needs_services = not step.kind.installs or step.origin == GIVEN
         with self._journal.step(phase, step.command) as log:
-            return sandbox.run(clock.with_clock(step.command, variables), variables, phase, allowed, keep=log)
+            return sandbox.run(
+                clock.with_clock(step.command, variables),
+                variables,
+                phase,
+                allowed,
+                keep=log,
+                with_services=needs_services,
+            )
 
     def _note(self, run: ReplayRun, result: StepResult) -> None:
         run.steps.append(result)

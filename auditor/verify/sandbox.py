@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -181,10 +182,15 @@ class Sandbox(Struct, frozen=True):
                 listener = socket.create_server(("127.0.0.1", 0))
                 stack.enter_context(proxy.serving(listener))
                 words, inherited, port = ["/bin/sh", "-ec", command], [], listener.getsockname()[1]
+            environment = {**_proxy_variables(port, allowed), **variables}
+            if self.is_confined:
+                # bubblewrap itself runs outside, where a variable such as LD_PRELOAD would load the repository's code.
+                inherited.append(_as_options(stack, environment))
+                words, environment = [words[0], "--args", str(inherited[-1]), *words[1:]], {}
             process = subprocess.Popen(
                 words,
                 cwd=self.folder / "src",
-                env={**_proxy_variables(port, allowed), **variables},
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -204,6 +210,16 @@ class Sandbox(Struct, frozen=True):
             start = time.monotonic()
             output.follow(process, self.timeout if timeout is None else timeout)
             return Outcome(command, process.returncode, output.text, proxy.decisions, time.monotonic() - start)
+
+
+def _as_options(stack: ExitStack, variables: Mapping[str, str]) -> int:
+    """A descriptor from which bubblewrap reads them. On its command line, any user could see their values."""
+    if any("\0" in name + value or "=" in name or not name for name, value in variables.items()):
+        raise UsageError("A variable has a name or a value that no environment can hold.")
+    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file.write(b"".join(os.fsencode(f"--setenv\0{name}\0{value}\0") for name, value in variables.items()))
+    file.seek(0)
+    return file.fileno()
 
 
 def _opened(log: Path) -> BinaryIO:

@@ -121,19 +121,22 @@ def _containers(docker: Node, rows: list[dict[str, str]]) -> Iterator[Container]
     """The steps run in the first."""
     for index, entry in enumerate(docker.each()):
         for text in _forms(entry["image"], rows):
-            container = Container(Value(text), entry["image"].span)
-            yield _as_service(container, entry, rows[:1]) if index else container
+            container = Container(
+                Value(text), entry["image"].span, variables=_variables(entry["environment"], rows[:1])
+            )
+            yield _as_service(container, entry) if index else container
 
 
-def _as_service(container: Container, entry: Node, rows: list[dict[str, str]]) -> Container:
-    written = entry["environment"]
+def _variables(written: Node, rows: list[dict[str, str]]) -> tuple[tuple[str, str], ...]:
     variables = [(name, _forms(node, rows)[0]) for each in written.each() for name, node in each.items()]
-    variables += [(name, value) for name, _, value in (text.partition("=") for text in written.texts())]
+    return (*variables, *((name, value) for name, _, value in (text.partition("=") for text in written.texts())))
+
+
+def _as_service(container: Container, entry: Node) -> Container:
     return replace(
         container,
         is_service=True,
         hosts=tuple(entry["name"].texts()),
-        variables=tuple(variables),
         command=entry["command"].text or shell.join(entry["command"].texts()),
     )
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from auditor.model.patterns import regex
 
 POSTGRES, REDIS = "postgres", "redis"
+STARTABLE = (POSTGRES, REDIS)
 
 
 class ServiceKind(Struct, frozen=True):
@@ -72,7 +73,7 @@ class DeclaredService(Struct, frozen=True):
 
     @property
     def is_supported(self) -> bool:
-        return self.kind in (POSTGRES, REDIS)
+        return self.kind in STARTABLE
 
     @property
     def title(self) -> str:
