@@ -88,7 +88,7 @@ class RecipeContext(Struct, frozen=True):
         )
 
     def directory_of(self, command: Command) -> str:
-        """A page may enter the folder that `git clone` made, which is the root."""
+        """An image works in a folder of its own, which stands for the project's."""
         folders = (each for each in command.origins(".") if not each or self.repository.is_folder(each))
         return next(folders, self.project.directory)
 

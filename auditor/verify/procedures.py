@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from auditor import pipeline
 from auditor.linking.scripts import MAKEFILES
@@ -100,7 +101,13 @@ def pages(repository: Repository, directory: str) -> Iterator[Procedure]:
         start = paths.join(CHECKOUT, directory if paths.parent(path) == directory else "")
         scripts = [Script(block.text, "", start) for block in (shell_blocks(source) if source else ())]
         commands = [each for script in scripts for each in pipeline.commands_run_by(repository, script)]
-        yield Procedure(commands, is_exact=False)
+        # A page may enter the folder that `git clone` made.
+        placed = [each if _is_in_a_folder(repository, each) else replace(each, directory=start) for each in commands]
+        yield Procedure(placed, is_exact=False)
+
+
+def _is_in_a_folder(repository: Repository, command: Command) -> bool:
+    return any(not each or repository.is_folder(each) for each in command.origins("."))
 
 
 def images(inventory: Inventory, is_own: Callable[[str], bool]) -> Iterator[Procedure]:

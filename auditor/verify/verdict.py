@@ -75,7 +75,7 @@ def summary_of(
     elif verdict is ReplayVerdict.PLAN_WRONG:
         options = " ".join(dict.fromkeys(each.option for each in problems))
         causes = listing(dict.fromkeys(each.cause for each in problems))
-        text = f"The cause is {causes}, which says nothing of the project. Run it again with {command(options)}."
+        text = f"The cause is {causes}. Run it again with {command(options)}."
     else:
         text = f"The cause{on} is {listing(dict.fromkeys(each.cause for each in problems if not each.option))}."
     if plan.left_out:

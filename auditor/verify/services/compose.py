@@ -16,7 +16,7 @@ from auditor.scope.vocabulary import TEST, has_word
 from auditor.syntax.nodes import Node
 from auditor.syntax.variables import parse_dotenv
 from auditor.verify.services.containers import is_literal, service_of
-from auditor.verify.services.kinds import KINDS, POSTGRES, DeclaredService
+from auditor.verify.services.kinds import KINDS, POSTGRES, DeclaredService, kind_named
 
 _INIT_FOLDER = "/docker-entrypoint-initdb.d"
 _INIT_ENDINGS = (".sh", ".sql", ".sql.gz", ".sql.xz")
@@ -49,7 +49,8 @@ class ComposeProject:
 
     def _is_active(self, name: str, profiles: Collection[str]) -> bool:
         own = [each for _, node in self._layers[name] for each in node["profiles"].texts()]
-        return not own or any(each in profiles for each in own)
+        # A profile that is named after a server is how a developer turns it off, and it is usually on.
+        return not own or any(each in profiles or kind_named(each) for each in own)
 
     def services(self, names: Sequence[str], reason: str) -> list[DeclaredService]:
         """Of some services, all but the application's own. `reason` is a clause that the place follows."""
