@@ -26,6 +26,10 @@ def _plain_environment(tmp_path_factory):
         patch.setenv("REPRO_AUDIT_CACHE", str(tmp_path_factory.mktemp("cache")))
         # A test that wants a package index names the one that it has set up.
         patch.setenv("REPRO_AUDIT_INDEX_HOSTS", "")
+        # No test reaches the user's own container engine.
+        for name in ("DOCKER_HOST", "CONTAINER_HOST"):
+            patch.setenv(name, f"unix://{tmp_path_factory.getbasetemp()}/no-engine.sock")
+        patch.delenv("DOCKER_CONTEXT", raising=False)
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         folders = [Path(sys.executable).parent, ROOT / ".tools" / "bin"]
         patch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))

@@ -19,6 +19,7 @@ def statement(record: Record) -> dict[str, Any]:
             if name.startswith("file ") and value.startswith("sha256:")
         ]
 
+    container = record.get("container", {})
     definition = {
         "buildType": "urn:repro-audit:verify:1",
         "externalParameters": record["plan"],
@@ -30,12 +31,21 @@ def statement(record: Record) -> dict[str, Any]:
         "resolvedDependencies": [
             {"name": "source", "digest": {"gitCommit": record["commit"]}},
             *files(record["layers"]["language"]),
+            *(described(name, digest) for name, digest in container.get("bases", {}).items()),
         ],
     }
     builder = {
         "id": "urn:repro-audit:" + ("bubblewrap" if record["sandboxed"] else "unconfined"),
         "version": {"repro-audit": __version__},
     }
+    if container:
+        engine = container["engine"].lower()
+        builder = {
+            "id": f"urn:repro-audit:{engine}",
+            "version": {"repro-audit": __version__, engine: container["version"]},
+        }
+        built = {key: container[key] for key in ("file", "context", "target", "arguments")}
+        definition["externalParameters"] = record["plan"] | {"container": built}
     return {
         "_type": "https://in-toto.io/Statement/v1",
         "subject": files(record["runs"][0]["results"]) or [described("replay-fingerprint", record["fingerprint"])],

@@ -19,6 +19,7 @@ from auditor.repository.changes import base_tree, commit_of
 from auditor.repository.documents import read_versioned
 from auditor.repository.files import Repository
 from auditor.repository.state import digest_of
+from auditor.verify.containers import evidence as container_evidence
 from auditor.verify.diagnosis import refusals
 from auditor.verify.differences import Cause, Class, Variance, classify, differing, fingerprint
 from auditor.verify.identity import changes_between, environment_files
@@ -103,7 +104,7 @@ def starting_point(replay: Replay, repository: Repository, own_files: set[str]) 
     layers["source"]["commands"] = digest_of([plan.settings.setup, plan.settings.checks, plan.settings.outputs])
     layers["host"] = host_of(tree.root) | {"kernel": platform.release()} | plan.tools.versions
     layers["host"] |= {each.title: each.version for each in plan.services.servers}
-    return {
+    record = {
         "schema_version": VERSION,
         "runner": f"repro-audit {__version__}, {'in bubblewrap' if replay.is_confined else 'with no sandbox'}",
         "sandboxed": replay.is_confined,
@@ -114,6 +115,7 @@ def starting_point(replay: Replay, repository: Repository, own_files: set[str]) 
         },
         "plan": plan_entry(plan),
     }
+    return container_evidence.added_to(record, replay.container, plan) if replay.container else record
 
 
 def against_record(old: Record, new: Record, result: Replayed, replay: Replay) -> Iterator[Variance]:
@@ -177,7 +179,8 @@ def completed(start: Record, result: Replayed, replay: Replay) -> Record:
         "verified": result.verdict is ReplayVerdict.VERIFIED,
         "verdict": result.verdict.value,
         "title": title_of(result.verdict, replay.plan),
-        "summary": summary_of(result.verdict, replay.plan, result.runs, result.problems, result.differences),
+        "summary": summary_of(result.verdict, replay.plan, result.runs, result.problems, result.differences)
+        + _hint(result, replay),
         "fingerprint": runs[0]["fingerprint"],
         "runs": runs,
         "problems": [each._asdict() for each in result.problems],
@@ -188,20 +191,27 @@ def completed(start: Record, result: Replayed, replay: Replay) -> Record:
     }
 
 
+def _hint(result: Replayed, replay: Replay) -> str:
+    return container_evidence.hint(replay.container, result.verdict) if replay.container else ""
+
+
 def _boundary(result: Replayed, replay: Replay) -> Iterator[str]:
     settings = replay.plan.settings
-    if replay.is_confined:
+    if replay.container:
+        yield from container_evidence.boundary(replay.container)
+    elif replay.is_confined:
         yield "Enforced: the committed tree alone, an empty home, a cleared environment, and no network but the proxy."
     else:
         yield "**Not enforced: there was no sandbox.** The commands could read any file and reach any host."
         yield NO_SERVICES_UNCONFINED
-    yield "Not fixed: the clock, the kernel's random numbers, and this machine's system programs and libraries."
+    if not replay.container:
+        yield "Not fixed: the clock, the kernel's random numbers, and this machine's system programs and libraries."
     yield (
         f"Varied: {listing(result.varied)}, for the checks alone."
         if result.varied
         else "Not proved: that the result holds for other inputs. `--vary` tries them."
     )
-    if result.varied and "clock" not in result.varied:
+    if result.varied and "clock" not in result.varied and not replay.container:
         yield "Not varied: the clock. That needs libfaketime, and a self-test that shows it to be safe for the runtime."
     yield "Not proved: the same result on another machine. `--check` there compares it with a record."
     if result.verdict is ReplayVerdict.SETUP_ONLY:

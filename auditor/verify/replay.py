@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -15,6 +16,9 @@ from auditor.repository.stores import Tree
 from auditor.verify.checkout import export
 from auditor.verify.clock import clock_variables
 from auditor.verify.conformance import against_the_lock
+from auditor.verify.containers.blame import blame
+from auditor.verify.containers.planning import ContainerPlan
+from auditor.verify.containers.running import ContainerRunner
 from auditor.verify.diagnosis import Problem, diagnose
 from auditor.verify.differences import Cause, Class, Variance, classify, first_changes
 from auditor.verify.plan import ReplayPlan, variations
@@ -43,24 +47,14 @@ class Replay(Struct, frozen=True):
     uncommitted: list[str]
     is_confined: bool
     journal: Journal
+    container: ContainerPlan | None = None
 
     def perform(self, *, varies: bool) -> Replayed:
         settings, result = self.plan.settings, Replayed()
-        with tempfile.TemporaryDirectory(prefix="repro-audit-") as name:
+        with tempfile.TemporaryDirectory(prefix="repro-audit-") as name, ExitStack() as stack:
             scratch = Path(os.path.realpath(name))
             result.absent_submodules = export(self.tree, scratch / "pristine", self.plan.inputs["SOURCE_DATE_EPOCH"])
-            runner = ReplayRunner(
-                self.plan,
-                Sandbox(
-                    scratch / "run",
-                    self.plan.tools,
-                    self.is_confined,
-                    settings.timeout,
-                    servers=self.plan.services.servers,
-                ),
-                scratch / "pristine",
-                self.journal,
-            )
+            runner = self._runner(scratch, stack)
             for number in range(1, settings.runs + 1):
                 self.journal.tell(f"Run {number} of {settings.runs}")
                 ready = runner.set_up()
@@ -69,24 +63,38 @@ class Replay(Struct, frozen=True):
                 result.runs.append(ready if ready.failure else runner.check(ready, {}))
                 if ready.failure:
                     break
-                result.problems += self._against_the_lock(ready)
+                result.problems += () if self.container else self._against_the_lock(ready)
             for run in result.runs[1:] if not ready.failure else ():
                 result.differences += self._between(result.runs[0], run, [])
             if varies and not ready.failure:
                 self._vary(runner, ready, result)
         for run in [run for run in result.runs if run.failure][:1]:
-            result.problems += diagnose(run, self.plan, self.tree, self.uncommitted)
+            if isinstance(runner, ContainerRunner):
+                result.problems += blame(run, runner, self.plan, self.tree, self.uncommitted)
+            else:
+                result.problems += diagnose(run, self.plan, self.tree, self.uncommitted)
         result.problems += self._lost_outputs(result.runs[0])
         result.problems = list({each[:2]: each for each in result.problems}.values())
         result.differences = list(dict.fromkeys(result.differences))
         return result
+
+    def _runner(self, scratch: Path, stack: ExitStack) -> ReplayRunner | ContainerRunner:
+        pristine = scratch / "pristine"
+        if self.container:
+            runner = ContainerRunner(self.plan, self.container, pristine, list(self.tree.blobs), self.journal)
+            return stack.enter_context(closing(runner))
+        plan = self.plan
+        sandbox = Sandbox(
+            scratch / "run", plan.tools, self.is_confined, plan.settings.timeout, servers=plan.services.servers
+        )
+        return ReplayRunner(plan, sandbox, pristine, self.journal)
 
     def _between(self, old: ReplayRun, new: ReplayRun, causes: list[Cause]) -> Iterator[Variance]:
         return classify(
             old.results, new.results, causes, self.plan.settings.variance, first_changes(old.logs, new.logs)
         )
 
-    def _vary(self, runner: ReplayRunner, ready: ReplayRun, result: Replayed) -> None:
+    def _vary(self, runner: ReplayRunner | ContainerRunner, ready: ReplayRun, result: Replayed) -> None:
         def rerun(changed: dict[str, str]) -> ReplayRun:
             runner.restore()
             return runner.check(ready, changed)

@@ -27,8 +27,7 @@ _HOST_OPTION = regex(
     r"(?:RUN\s+)?(?:--\S+\s+)*?(--(?:network=(?!none\b|default\b)|security=(?!sandbox\b)|device)\S*)", re.I
 )
 _UNSET = regex(r"\$\{[^}]*\}")
-_ARGUMENT_REMEDY = "`--container-arg NAME=VALUE` gives one."
-_CONTEXT_REMEDY = "`--container-context` gives another."
+_ARGUMENT_OPTION = "--container-arg NAME=VALUE"
 _NOT_IN_THE_CONTEXT = "(?:COPY|ADD).*(?:no such file|not found|no items matching)|failed to (?:calculate|compute) c"
 
 
@@ -113,7 +112,7 @@ def _of_dockerfile(
         found.context = request.context
     elif options.context is None:
         text = "Guessed: the context, which nothing that we read gives."
-        found.omissions.append(Omission(text, _NOT_IN_THE_CONTEXT, _CONTEXT_REMEDY))
+        found.omissions.append(Omission(text, _NOT_IN_THE_CONTEXT, "--container-context FOLDER"))
     stages = [each for each in _stages(instructions) if _fitness(each) < min(_fitness(found.target), 3)]
     found.target = min(stages, key=lambda each: (_fitness(each), len(words(each))), default=found.target)
     return found
@@ -132,15 +131,14 @@ def _take_arguments(found: Definition, request: BuildRequest, instructions: list
     found.arguments = {name: value.text for name, value in request.arguments if is_known(value.text)}
     if unknown := [name for name, _ in request.arguments if name in declared and name not in found.arguments]:
         text = f"Not given, as their values are not in the repository: the arguments {listing(map(code, unknown), 5)}."
-        found.omissions.append(Omission(text, "^", _ARGUMENT_REMEDY))
+        found.omissions.append(Omission(text, "^", _ARGUMENT_OPTION))
     if request.named_contexts:
         text = f"Not given: the named contexts {listing(map(code, request.named_contexts), 5)}."
         sign = "|".join(map(re.escape, request.named_contexts))
-        found.omissions.append(Omission(text, sign, "`--container-target` names a stage that does without them."))
+        found.omissions.append(Omission(text, sign, "--container-target STAGE"))
     if request.is_by_job:
         text = "Not run: the steps of the job before its build."
-        remedy = "`--container-file` or `--container-target` names another build."
-        found.omissions.append(Omission(text, _NOT_IN_THE_CONTEXT, remedy))
+        found.omissions.append(Omission(text, _NOT_IN_THE_CONTEXT, "--container-file FILE"))
 
 
 def _declared(instructions: list[Instruction]) -> set[str]:
@@ -163,9 +161,10 @@ def _completed(
     found.context = found.context if options.context is None else options.context
     found.target = options.target or found.target
     found.arguments |= options.arguments
+    found.is_for_tests |= any(has_word(each, TEST) for each in (paths.basename(found.file), found.target))
     if options.arguments:
         found.omissions = [
-            each._replace(sign="") if each.remedy == _ARGUMENT_REMEDY else each for each in found.omissions
+            each._replace(sign="") if each.option == _ARGUMENT_OPTION else each for each in found.omissions
         ]
     for name, value in (found.arguments | found.variables).items():
         if not re.fullmatch(r"[A-Za-z_][\w.-]*", name) or "\0" in value:
@@ -189,7 +188,7 @@ def _read_dockerfile(repository: Repository, found: Definition) -> None:
     if not repository.is_folder(found.context):
         raise UsageError(
             f"The context of {code(found.dockerfile)} is {code(found.context)}, which is no folder of the committed "
-            f"tree. {_CONTEXT_REMEDY}"
+            "tree. `--container-context` gives another."
         )
     build, instructions, stages = _built(repository, found)
     if not stages:
@@ -231,11 +230,11 @@ def _omissions(found: Definition, instructions: list[Instruction]) -> Iterator[O
     runs = " ".join(word.text for each in instructions if each.keyword == "RUN" for word in each.words()[:8])
     mounts = set(re.findall(r"--mount=\S*?\btype=(\w+)", runs))
     if mounts & {"secret", "ssh"}:
-        remedy = "`--container-target` names a stage that does without them."
-        yield Omission("Not given: the secrets and SSH keys that the build mounts.", "type=(?:secret|ssh)", remedy)
+        option = "--container-target STAGE"
+        yield Omission("Not given: the secrets and SSH keys that the build mounts.", "type=(?:secret|ssh)", option)
     if "cache" in mounts:
         yield Omission("Not emptied: the build's cache mounts, which the engine may keep from one build to the next.")
     if unset := [name for each in found.bases for name in re.findall(r"\$\{(?!TARGET|BUILD)(\w+)", each)]:
         yield Omission(
-            f"Not given: {listing(map(code, unset), 5)}, which an image's name needs.", "^", _ARGUMENT_REMEDY
+            f"Not given: {listing(map(code, unset), 5)}, which an image's name needs.", "^", _ARGUMENT_OPTION
         )

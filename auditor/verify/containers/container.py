@@ -1,11 +1,13 @@
 """One container, in which commands run one after the other. Nothing of the host is mounted in it."""
 
 import hashlib
+import shutil
 import stat
 import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
@@ -17,6 +19,12 @@ from auditor.verify.containers.engine import CONFINEMENT, Answer, Engine, own_na
 _PROXIES = [f"{name}_proxy" for name in ("http", "https", "ftp", "all", "no")]
 _NO_PROXIES = [word for each in _PROXIES for name in (each, each.upper()) for word in ("--env", f"{name}=")]
 
+# As in the sandbox, a command finds the project's own programs. A plan says `python` where Debian has only `python3`.
+_PRELUDE = (
+    'export PATH=".venv/bin:$PATH:$HOME/.local/bin:node_modules/.bin"; '
+    'command -v python >/dev/null || ! command -v python3 >/dev/null || python() { python3 "$@"; }; '
+)
+
 
 class NotStartedError(Exception):
     """The image has no shell, or the engine refused it."""
@@ -26,19 +34,15 @@ class LiveContainer(Struct, frozen=True):
     engine: Engine
     name: str
 
-    def run(self, script: str, folder: str, variables: Mapping[str, str], log: IO[bytes], timeout: float) -> int | None:
-        """The exit status, or None if it ran out of time."""
+    def run(self, script: str, folder: str, variables: Mapping[str, str], timeout: float, keep: Path | None) -> Answer:
         settings = [word for name, value in variables.items() for word in ("--env", f"{name}={value}")]
         # One stream, so that the order of the lines is the command's and not the engine's.
         start = 'exec 2>&1; cd "$1" && exec /bin/sh -ec "$2"'
-        words = ["exec", *settings, self.name, "/bin/sh", "-c", start, "sh", folder, script]
-        status = self.engine.stream(words, log, timeout)
-        if status is None:
-            self.engine.ask("kill", self.name)
-        return status
+        words = ["exec", *settings, self.name, "/bin/sh", "-c", start, "sh", folder, _PRELUDE + script]
+        return self.engine.follow(words, timeout, keep)
 
     def ask(self, script: str, *arguments: str, given: str = "") -> Answer:
-        words = ["exec", "--interactive", self.name, "/bin/sh", "-c", script, "sh", *arguments]
+        words = ["exec", "--interactive", self.name, "/bin/sh", "-c", _PRELUDE + script, "sh", *arguments]
         return self.engine.ask(*words, given=given.encode(errors="surrogateescape"), timeout=120)
 
     def lacking(self, folder: str, files: Sequence[str]) -> int:
@@ -47,10 +51,24 @@ class LiveContainer(Struct, frozen=True):
         answer = self.ask(script, folder, given="".join(f"{each}\n" for each in files)).text.strip()
         return int(answer) if answer.isdecimal() else len(files)
 
+    def put(self, folder: Path, place: str) -> bool:
+        """Makes a folder with the files of one of the host's. They belong to the user of the commands."""
+        if self.ask('mkdir -m 777 "$1"', place).status != 0:
+            return False
+        texts = {f"{place}/{each.name}": each.read_text(encoding="utf-8") for each in folder.iterdir()}
+        return all(self.ask('cat > "$1"', path, given=text).status == 0 for path, text in texts.items())
+
+    def take(self, place: str, folder: Path) -> None:
+        """Only the plain files that lie directly in it."""
+        for path, _, file in self.files(place):
+            if file and paths.parent(path) == place:
+                with (folder / paths.basename(path)).open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
+
     def files(self, path: str) -> Iterator[tuple[str, tarfile.TarInfo, IO[bytes] | None]]:
-        """Each file at or below a path, by its place in the container. None of them is written to the host's disk."""
-        with tempfile.TemporaryFile() as archive, tempfile.TemporaryFile() as errors:
-            if self.engine.stream(["cp", f"{self.name}:{path}", "-"], archive, 3600, errors=errors) != 0:
+        """Each file at or below a path, by its place in the container."""
+        with tempfile.TemporaryFile() as archive:
+            if not self.engine.save(["cp", f"{self.name}:{path}", "-"], archive):
                 return
             archive.seek(0)
             with tarfile.open(fileobj=archive, mode="r:") as members:

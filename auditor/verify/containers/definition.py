@@ -13,6 +13,7 @@ class ContainerOptions(Struct, frozen=True):
     context: str | None = None
     target: str = ""
     arguments: Mapping[str, str] = field(default_factory=dict)
+    engine: str = ""
 
 
 class Omission(NamedTuple):
@@ -20,7 +21,9 @@ class Omission(NamedTuple):
     """A sentence."""
     sign: str = ""
     """A pattern for the output of a failure that may be due to it."""
-    remedy: str = ""
+    option: str = ""
+    """What makes up for it."""
+    is_of_build: bool = True
 
 
 class Definition(Struct):
@@ -36,6 +39,8 @@ class Definition(Struct):
     bases: Sequence[str] = ()
     copies: Sequence[tuple[str, str]] = ()
     """Folders of the image, each with the folder of the repository that it has files of."""
+    is_for_tests: bool = False
+    """It is meant to have what the tests need."""
     omissions: list[Omission] = field(default_factory=list)
 
     # The rest is a dev container's.

@@ -38,7 +38,7 @@ def read_dev_container(repository: Repository, path: str, why: str) -> Definitio
     dockerfile = build["dockerfile"] or root["dockerFile"]
     if not (dockerfile.text or root["image"].text):
         return f"{code(path)} names neither an image nor a Dockerfile."
-    found = Definition(path, why)
+    found = Definition(path, why, is_for_tests=True)
     filler = _Filler(root, found)
     if dockerfile.text:
         found.dockerfile = filler.path(folder, dockerfile)
@@ -122,20 +122,21 @@ def _commands(hook: Node, filler: _Filler) -> Iterator[str]:
 def _omissions(root: Node, from_the_host: list[str]) -> Iterator[Omission]:
     if features := root["features"].keys():
         text = f"Not applied: the features {listing(map(code, features), 5)}."
-        yield Omission(
-            text, _ANY_FAILURE, "`--setup` can install what they give, or `--container-file` names a Dockerfile."
-        )
+        yield Omission(text, _ANY_FAILURE, "--setup COMMAND", is_of_build=False)
     refused = [key for key in _FOR_THE_HOST if root[key].value]
     if root["build"]["options"].value:
         refused.append("build.options")
     if refused:
         text = f"Not obeyed, as they reach the host: {listing(map(code, refused))}."
-        sign = "No such file|[Nn]ot found|not permitted|Permission denied"
-        yield Omission(text, sign, "`--setup` and `--run` give commands that do without them.")
+        sign = "[Nn]o such file|[Nn]ot found|not permitted|Permission denied"
+        yield Omission(text, sign, "--setup COMMAND", is_of_build=False)
+        if root["initializeCommand"].value or root["build"]["options"].value:
+            yield Omission(text, sign, "--container-file FILE")
     if later := [key for key in _AT_EACH_START if root[key].value]:
-        yield Omission(f"Not run, as they may never end: {listing(map(code, later))}.")
-    if from_the_host:
-        names = list(dict.fromkeys(from_the_host))
+        text = f"Not run, as they may never end: {listing(map(code, later))}."
+        yield Omission(text, "[Nn]ot found|No module|Cannot find|refused", "--setup COMMAND", is_of_build=False)
+    if names := list(dict.fromkeys(from_the_host)):
         text = f"Left empty, as your environment is not read: {listing(map(code, names), 5)}."
-        remedy = "`--container-arg` gives a build's argument, and `variables` under `[verify]` a variable."
-        yield Omission(text, _ANY_FAILURE if root["build"]["args"] else "|".join(map(re.escape, names)), remedy)
+        yield Omission(text, "|".join(map(re.escape, names)), "--variable NAME=VALUE", is_of_build=False)
+        if any("${localEnv:" in each.text for each in root["build"]["args"].values()):
+            yield Omission(text, _ANY_FAILURE, "--container-arg NAME=VALUE")

@@ -5,10 +5,11 @@ import os
 import secrets
 import signal
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -17,6 +18,7 @@ from msgspec import Struct
 from auditor.model.errors import UsageError
 from auditor.model.prose import code
 from auditor.repository.programs import find_program
+from auditor.verify.output import CommandOutput
 
 ENGINES = ("podman", "docker")
 CONFINEMENT = ("--network", "none", "--cap-drop", "ALL", "--security-opt", "no-new-privileges")
@@ -49,43 +51,50 @@ class Engine(Struct, frozen=True):
     """On macOS, that of the engine's virtual machine."""
     architecture: str = ""
 
-    def stream(
-        self,
-        words: Sequence[str],
-        output: IO[bytes],
-        timeout: float,
-        *,
-        errors: IO[bytes] | None = None,
-        given: IO[bytes] | None = None,
-        wind_down: Callable[[Process], None] = lambda process: None,
-    ) -> int | None:
-        """The exit status. `wind_down` comes before the client is stopped, after a timeout or an interrupt."""
-        process = subprocess.Popen(
-            [self.program, *words],
-            cwd="/",
-            env=os.environ | _PODMAN_SETTINGS,
-            stdin=given or subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors or output,
-            start_new_session=True,
-        )
-        try:
-            return process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            return None
-        finally:
-            if process.poll() is None:
+    @contextmanager
+    def _client(self, words: Sequence[str], **streams: Any) -> Iterator[Process]:
+        environment = os.environ | _PODMAN_SETTINGS
+        with subprocess.Popen(
+            [self.program, *words], cwd="/", env=environment, start_new_session=True, **streams
+        ) as process:
+            try:
+                yield process
+            finally:
                 with undisturbed():
-                    wind_down(process)
                     _end(process)
+
+    def follow(self, words: Sequence[str], timeout: float, keep: Path | None = None) -> Answer:
+        """For what may take long, and print much. All of it is added to the file `keep` as it comes."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        with keep.open("ab") if keep else nullcontext() as copy, self._client(words, **streams) as process:
+            assert process.stdout
+            output = CommandOutput(process.stdout.fileno(), copy)
+            try:
+                output.follow(process, timeout)
+                return Answer(process.returncode, output.text, output.text)
+            finally:
+                if words[0] == "build" and self.name == "Podman" and sys.platform == "linux":
+                    with undisturbed():
+                        _fail_the_build(process, output)
+
+    def save(self, words: Sequence[str], file: IO[bytes]) -> bool:
+        with self._client(words, stdin=subprocess.DEVNULL, stdout=file, stderr=subprocess.DEVNULL) as process:
+            _wait(process, _LONGEST_CHORE)
+            return process.returncode == 0
 
     def ask(self, *words: str, given: bytes = b"", timeout: float = _LONGEST_CHORE) -> Answer:
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
             source.write(given)
             source.seek(0)
-            # What is stopped half way may appear only after the cleaning up.
-            status = self.stream(words, out, timeout, errors=errors, given=source, wind_down=_let_finish)
-            return Answer(status, _start_of(out), _start_of(errors))
+            with self._client(words, stdin=source, stdout=out, stderr=errors) as process:
+                try:
+                    _wait(process, timeout)
+                except KeyboardInterrupt:
+                    # What is stopped half way may appear only after the cleaning up.
+                    with undisturbed():
+                        _wait(process, _PATIENCE)
+                    raise
+                return Answer(process.returncode, _start_of(out), _start_of(errors))
 
     def require(self, *words: str) -> str:
         answer = self.ask(*words)
@@ -169,14 +178,14 @@ def undisturbed() -> Iterator[None]:
         signal.raise_signal(caught[0])
 
 
-def fail_the_build(process: Process) -> None:
+def _fail_the_build(process: Process, output: CommandOutput) -> None:
     """Podman leaves its working containers behind if it is stopped, and removes them if a step fails."""
     deadline = time.monotonic() + _PATIENCE
     while process.poll() is None and time.monotonic() < deadline:
         for step in _build_steps(process.pid):
             with suppress(OSError):
                 os.kill(step, signal.SIGTERM)
-        time.sleep(0.05)
+        output.follow(process, 0.05)
 
 
 def _build_steps(group: int) -> Iterator[int]:
@@ -187,9 +196,9 @@ def _build_steps(group: int) -> Iterator[int]:
                 yield int(folder.name)
 
 
-def _let_finish(process: Process) -> None:
+def _wait(process: Process, seconds: float) -> None:
     with suppress(subprocess.TimeoutExpired):
-        process.wait(_PATIENCE)
+        process.wait(seconds)
 
 
 def _end(process: Process) -> None:
@@ -197,8 +206,7 @@ def _end(process: Process) -> None:
         if process.poll() is None:
             with suppress(OSError):
                 os.killpg(process.pid, number)
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(5)
+            _wait(process, 5)
 
 
 def _start_of(file: IO[bytes]) -> str:

@@ -2,10 +2,9 @@
 
 import json
 import os
-import sys
 import tempfile
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from auditor.model import paths
 from auditor.model.errors import UsageError
@@ -13,7 +12,7 @@ from auditor.model.prose import code
 from auditor.model.spans import Value
 from auditor.syntax.variables import expand, is_known
 from auditor.verify.containers.definition import Definition
-from auditor.verify.containers.engine import Engine, fail_the_build, own_name, undisturbed
+from auditor.verify.containers.engine import Answer, Engine, own_name, undisturbed
 
 
 class Images:
@@ -24,7 +23,7 @@ class Images:
         self._owned: set[str] = set()
         self.before: dict[str, str] = {}
         """The id of each base at the start, which is empty if it was not here."""
-        self.unavailable: dict[str, str] = {}
+        self.unavailable: dict[str, Answer] = {}
         """What the engine said of each base that it could not fetch."""
 
     def new_tag(self) -> str:
@@ -41,10 +40,9 @@ class Images:
         names = list(filter(is_known, (expand(each, values).text for each in definition.bases)))
         self.before = {name: self.id_of(name) for name in names}
         for name in (name for name, found in self.before.items() if not found):
-            with tempfile.TemporaryFile() as log:
-                if self._engine.stream(["pull", "--quiet", "--", name], log, self._timeout) != 0:
-                    log.seek(0)
-                    self.unavailable[name] = log.read(100_000).decode(errors="replace")
+            answer = self._engine.follow(["pull", "--quiet", "--", name], self._timeout)
+            if answer.status != 0:
+                self.unavailable[name] = answer
 
     def id_of(self, reference: str) -> str:
         found = self._engine.image(reference).get("Id", "")
@@ -55,39 +53,36 @@ class Images:
         found = {name: self._engine.image(name) for name in self.before}
         return {name: _digest(name, image) for name, image in found.items() if image}
 
-    def build(self, definition: Definition, tree: Path, log: IO[bytes]) -> tuple[str, int | None]:
-        """The tag, and the exit status."""
+    def build(self, definition: Definition, tree: Path, keep: Path | None) -> tuple[str, Answer]:
+        """With its tag."""
         ignore_files = [paths.join(definition.context, name) for name in (".dockerignore", ".containerignore")]
         ignore_files += [definition.dockerfile + name for name in (".dockerignore", ".containerignore")]
         for path in (definition.dockerfile, definition.context, *ignore_files):
             if not Path(os.path.realpath(tree / path)).is_relative_to(tree):
                 raise UsageError(f"{code(path)} is a link that leaves the committed tree. It is not built.")
-        return self._build([*build_options(definition, tree), str(tree / definition.context)], log)
+        return self._build([*_build_options(definition, tree), str(tree / definition.context)], keep)
 
     def with_tree(self, image: str, folder: Path, place: str, user: str) -> str:
         """A build can give the files to the image's user, and needs no folder that the engine can mount."""
-        # The context is the folder above, so that the project's ignore file does not apply.
-        with tempfile.TemporaryDirectory(dir=folder.parent) as name, tempfile.TemporaryFile() as log:
+        # The context is a folder above, so that the project's ignore file does not apply.
+        with tempfile.TemporaryDirectory(dir=folder.parent) as name:
             context = Path(name)
             owner = f"--chown={user} " if user else ""
             (context / "Dockerfile").write_text(f"FROM {image}\nCOPY {owner}{json.dumps(['tree/', place + '/'])}\n")
             folder.rename(context / "tree")
             try:
-                tag, status = self._build(["--file", str(context / "Dockerfile"), name], log)
+                tag, answer = self._build(["--file", str(context / "Dockerfile"), name], None)
             finally:
                 (context / "tree").rename(folder)
-            if status != 0:
-                log.seek(0)
-                last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise UsageError(f"{self._engine.name} could not copy the tree into the image: {code(last, 300)}.")
-            return tag
+        if answer.status != 0:
+            raise UsageError(f"{self._engine.name} could not copy the tree into the image: {answer.complaint}.")
+        return tag
 
-    def _build(self, words: list[str], log: IO[bytes]) -> tuple[str, int | None]:
+    def _build(self, words: list[str], keep: Path | None) -> tuple[str, Answer]:
         tag = self.new_tag()
-        command = ["build", "--no-cache", "--force-rm", "--tag", tag, *words]
-        if self._engine.name == "Podman" and sys.platform == "linux":
-            return tag, self._engine.stream(command, log, self._timeout, wind_down=fail_the_build)
-        return tag, self._engine.stream(command, log, self._timeout)
+        return tag, self._engine.follow(
+            ["build", "--no-cache", "--force-rm", "--tag", tag, *words], self._timeout, keep
+        )
 
     def remove_built(self) -> None:
         with undisturbed():
@@ -116,7 +111,7 @@ class Images:
                 self._engine.ask("rmi", "--", name)
 
 
-def build_options(definition: Definition, tree: Path) -> list[str]:
+def _build_options(definition: Definition, tree: Path) -> list[str]:
     words = ["--file", str(tree / definition.dockerfile)]
     words += [f"--target={definition.target}"] if definition.target else []
     # With no `=`, the engine would take the value from the user's environment.
@@ -134,4 +129,4 @@ def _digest(name: str, image: dict[str, Any]) -> str:
     known = [each.rpartition("@") for each in image.get("RepoDigests") or ()]
     digests = sorted({digest for place, _, digest in known if ("/" + place).endswith("/" + repository)})
     # Podman gives both that of the index and that of this platform's image.
-    return " ".join(digests) or f"id sha256:{_bare(image['Id'])}"
+    return " ".join(digests) or f"sha256:{_bare(image['Id'])} (its id)"

@@ -145,18 +145,3 @@ def podman(_podman, monkeypatch):
     for each in files:
         shutil.rmtree(each, ignore_errors=True)
     assert (left, files) == (([], "", ""), [])
-
-
-@pytest.fixture
-def no_engine(tmp_path, monkeypatch):
-    """Docker's client with no daemon, and a Podman that cannot reach its service."""
-    monkeypatch.setenv("CONTAINER_HOST", f"unix://{tmp_path}/podman.sock")
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/docker.sock")
-    monkeypatch.setenv("HOME", str(tmp_path))
-
-
-@pytest.fixture(autouse=True)
-def _no_docker_of_the_user(tmp_path, monkeypatch):
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/docker.sock")
-    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "docker"))
-    monkeypatch.delenv("DOCKER_CONTEXT", raising=False)
