@@ -111,6 +111,9 @@ def _of_a_command(failure: StepResult, definition: Definition, found: list[Probl
         return Problem(
             "network", f"Checks in a container have no network and no services: {code(line, 300)}.", option=other
         )
+    if any(each.cause == "network" for each in found):
+        text = f"It could not connect, which may be due to this machine: {code(line or headline(output), 300)}."
+        return Problem("network", text, option=other)
     if omission := _omission(definition, output, is_of_build=False):
         return omission
     is_undeclared = definition.is_for_tests and any(each.cause in _OF_THE_PROJECT for each in found)

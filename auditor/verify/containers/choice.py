@@ -24,7 +24,9 @@ from auditor.verify.containers.devcontainer import dev_containers, read_dev_cont
 # Podman reads these from the host's disk or daemon.
 _HOST_TRANSPORT = regex(r"(?:dir|oci|oci-archive|docker-archive|docker-daemon|containers-storage|sif|ostree|tarball):")
 _HOST_OPTION = regex(
-    r"(?:RUN\s+)?(?:--\S+\s+)*?(--(?:network=(?!none\b|default\b)|security=(?!sandbox\b)|device)\S*)", re.I
+    r"(?:RUN\s+)?(?:--\S+\s+)*?"
+    r"(--(?:network=(?!none\b|default\b)|security=(?!sandbox\b)|device|mount=\S*[=/]\.\.(?![^/,\s]))\S*)",
+    re.IGNORECASE,
 )
 _UNSET = regex(r"\$\{[^}]*\}")
 _ARGUMENT_OPTION = "--container-arg NAME=VALUE"

@@ -13,6 +13,7 @@ from typing import IO
 from msgspec import Struct
 
 from auditor.model import paths
+from auditor.model.errors import UsageError
 from auditor.verify.containers.engine import CONFINEMENT, Answer, Engine, own_name, undisturbed
 
 # Both engines hand on the user's proxies, whose addresses may hold a login.
@@ -26,7 +27,7 @@ _PRELUDE = (
 )
 
 
-class NotStartedError(Exception):
+class NotStartedError(UsageError):
     """The image has no shell, or the engine refused it."""
 
 
@@ -102,7 +103,7 @@ def started(engine: Engine, image: str, user: str, lifetime: float, *, is_confin
         if answer.status == 0:
             answer = container.ask("command -v sleep")
         if answer.status != 0:
-            raise NotStartedError(answer.complaint)
+            raise NotStartedError(f"The image did not start with `/bin/sh` and `sleep`: {answer.complaint}.")
         yield container
     finally:
         with undisturbed():

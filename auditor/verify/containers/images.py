@@ -14,6 +14,8 @@ from auditor.syntax.variables import expand, is_known
 from auditor.verify.containers.definition import Definition
 from auditor.verify.containers.engine import Answer, Engine, own_name, undisturbed
 
+_LONGEST_COPY = 1800.0
+
 
 class Images:
     def __init__(self, engine: Engine, timeout: float) -> None:
@@ -60,7 +62,7 @@ class Images:
         for path in (definition.dockerfile, definition.context, *ignore_files):
             if not Path(os.path.realpath(tree / path)).is_relative_to(tree):
                 raise UsageError(f"{code(path)} is a link that leaves the committed tree. It is not built.")
-        return self._build([*_build_options(definition, tree), str(tree / definition.context)], keep)
+        return self._build([*_build_options(definition, tree), str(tree / definition.context)], keep, self._timeout)
 
     def with_tree(self, image: str, folder: Path, place: str, user: str) -> str:
         """A build can give the files to the image's user, and needs no folder that the engine can mount."""
@@ -71,18 +73,16 @@ class Images:
             (context / "Dockerfile").write_text(f"FROM {image}\nCOPY {owner}{json.dumps(['tree/', place + '/'])}\n")
             folder.rename(context / "tree")
             try:
-                tag, answer = self._build(["--file", str(context / "Dockerfile"), name], None)
+                tag, answer = self._build(["--file", str(context / "Dockerfile"), name], None, _LONGEST_COPY)
             finally:
                 (context / "tree").rename(folder)
         if answer.status != 0:
             raise UsageError(f"{self._engine.name} could not copy the tree into the image: {answer.complaint}.")
         return tag
 
-    def _build(self, words: list[str], keep: Path | None) -> tuple[str, Answer]:
+    def _build(self, words: list[str], keep: Path | None, timeout: float) -> tuple[str, Answer]:
         tag = self.new_tag()
-        return tag, self._engine.follow(
-            ["build", "--no-cache", "--force-rm", "--tag", tag, *words], self._timeout, keep
-        )
+        return tag, self._engine.follow(["build", "--no-cache", "--force-rm", "--tag", tag, *words], timeout, keep)
 
     def remove_built(self) -> None:
         with undisturbed():

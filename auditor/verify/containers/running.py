@@ -24,7 +24,7 @@ from auditor.verify.progress import Journal
 from auditor.verify.running import CHECKS, SETUP, ReplayRun, StepResult, note_check
 from auditor.verify.sandbox import Outcome
 
-NOT_STARTED = 125
+_NOT_STARTED = 125
 _VERSIONS = {"python": "python -V", "node": "node -v", "go": "go version", "rust": "rustc -V"}
 _HAS_MODULE = """import sys
 try: from importlib.util import find_spec as find
@@ -94,9 +94,8 @@ class ContainerRunner:
         return started(self._engine, self._image, self._user, lifetime, is_confined=is_confined)
 
     def _place_source(self, workdir: str) -> None:
-        if self.definition.mount:
-            self._source = SourcePlace(self.definition.mount, "")
         if self._checks is None:
+            self._source = SourcePlace(self.definition.mount, "") if self.definition.mount else None
             with self._started(is_confined=True) as container:
                 commands = [each.text for each in (*self._plan.setup, *self._plan.checks)]
                 self._source = self._source or find_source(container, self.definition, workdir, self._files, commands)
@@ -106,11 +105,11 @@ class ContainerRunner:
 
     def _without_a_shell(self, run: ReplayRun, complaint: str) -> None:
         """As with a distroless image. Our own checks are dropped, and the user's fail."""
-        text = f"Not run: any command, as the image did not start with `/bin/sh` and `sleep`: {complaint}."
+        text = f"No command was run. {complaint}"
         self._checks, self._source = [], None
         self._wanted.remarks.append(text)
         for step in [*self._plan.setup, *(each for each in self._plan.checks if each.origin == GIVEN)][:1]:
-            _note(run, StepResult(SETUP, step, Outcome(step.command, NOT_STARTED, text, [])))
+            _note(run, StepResult(SETUP, step, Outcome(step.command, _NOT_STARTED, text, [])))
 
     @property
     def has_started(self) -> bool:
@@ -214,10 +213,11 @@ class ContainerRunner:
         variables, inside = self._variables(step, changed), f"/tmp/{own_name()}"
         if not self._plan.reports_tests:
             return self._run(container, CHECKS, step, variables)
+        ecosystems = {*self._plan.tools.versions, *(each.ecosystem for each in self._plan.spaces)}
         with tempfile.TemporaryDirectory(dir=self._pristine.parent) as name:
             added = runners.prepare(Path(name), inside, self._environment | variables)
-            # Where nothing can be written, the runner's own totals must do.
-            is_recorded = container.put(Path(name), inside)
+            # Other runners are read from their output, and so are Python's where nothing can be written.
+            is_recorded = "python" in ecosystems and container.put(Path(name), inside)
             result = self._run(container, CHECKS, step, variables | added if is_recorded else variables)
             if is_recorded:
                 container.take(inside, Path(name))

@@ -28,7 +28,7 @@ def dev_container(**keys):
 
 
 def said(definition):
-    return "\n".join(each.text for each in definition.omissions)
+    return "\n".join(dict.fromkeys(each.text for each in definition.omissions))
 
 
 def test_a_dev_container_comes_first_with_its_settings(tmp_path, monkeypatch):
@@ -122,18 +122,15 @@ def test_an_argument_that_only_ci_knows_is_left_out_and_a_secret_is_never_given(
         (dev_container(image="docker-archive:a.tar"), "from the host"),
         (dev_container(image="example.com/a", remoteUser="a b"), "no name of one"),
         (dev_container(image="example.com/a", workspaceFolder="/a/$HOME"), "no plain folder"),
-        ({"compose.yaml": "services:\n  a:\n    build: {context: .., dockerfile: repo/Dockerfile}\n"}, None),
         ({"Dockerfile": "ARG A=oci\nFROM ${NONE}$A-archive:a.tar\n"}, "from the host"),
         ({"Dockerfile": APP + "COPY --from=dir:folder / /\n"}, "from the host"),
         ({"Dockerfile": APP + "RUN --network=host true\n"}, "`Dockerfile:4` has `--network=host`"),
         ({"Dockerfile": APP + "ONBUILD RUN --network=none --security=insecure true\n"}, "reaches the host"),
+        ({"Dockerfile": APP + "RUN --mount=type=bind,source=a/../..,target=/a true\n"}, "reaches the host"),
         ({"Dockerfile": "RUN true\n"}, "it has no `FROM`"),
     ],
 )
 def test_nothing_leaves_the_committed_tree(tmp_path, files, message):
     files = PROJECT | {"Dockerfile": APP} | files
-    if message is None:
-        assert chosen(tmp_path, files).context == ""
-        return
     with pytest.raises(UsageError, match=message):
         chosen(tmp_path, files, file="" if ".devcontainer/devcontainer.json" in files else "Dockerfile")

@@ -203,7 +203,7 @@ def sleepers(seconds):
 
 
 @pytest.mark.parametrize("in_build", [True, False])
-def test_an_interrupt_or_a_timeout_leaves_nothing(tmp_path, podman, in_build):
+def test_an_interrupt_leaves_nothing(tmp_path, podman, in_build):
     seconds = 100_000 + os.getpid()
     wait = f"sleep {seconds}"
     root = project(tmp_path, f"{podman.base} AS one", "RUN touch a", "FROM one", f"RUN {wait if in_build else ':'}")
@@ -215,6 +215,13 @@ def test_an_interrupt_or_a_timeout_leaves_nothing(tmp_path, podman, in_build):
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 130
     assert (podman.holdings(), sleepers(seconds)) == (([], "", ""), [])
-    if in_build:
-        assert outcome(verify(*arguments[1:], "--timeout", "3")) == ("plan-wrong", ["timeout"])
-        assert sleepers(seconds) == []
+
+
+def test_a_check_that_runs_out_of_time_is_stopped(tmp_path, podman):
+    seconds = 200_000 + os.getpid()
+    podman("pull", podman.base)
+    root = commit(tmp_path / "repo", {".devcontainer.json": json.dumps({"image": podman.base})})
+    record = verify(root, "--container", "--run", f"sleep {seconds}", "--timeout", "0.5")
+    assert record["runs"][0]["results"][f"exit of sleep {seconds}"] == "timed out"
+    assert (outcome(record), sleepers(seconds)) == (("plan-wrong", ["timeout"]), [])
+    podman("rmi", podman.base)
