@@ -184,16 +184,21 @@ def _fail_the_build(process: Process, output: CommandOutput) -> None:
     while process.poll() is None and time.monotonic() < deadline:
         for step in _build_steps(process.pid):
             with suppress(OSError):
-                os.kill(step, signal.SIGTERM)
+                os.kill(step, signal.SIGKILL)
         output.follow(process, 0.05)
 
 
-def _build_steps(group: int) -> Iterator[int]:
+def _build_steps(group: int) -> list[int]:
+    """The first process of each step's container. The helper above it must live, to remove that container."""
+    helpers, others = set(), {}
     for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            is_ours = os.getpgid(int(folder.name)) == group
-            if is_ours and (folder / "cmdline").read_bytes().startswith(b"buildah-"):
-                yield int(folder.name)
+        with suppress(OSError, ValueError):
+            parent, own_group = map(int, (folder / "stat").read_bytes().rpartition(b")")[2].split()[1:3])
+            if own_group != group:
+                others[int(folder.name)] = parent
+            elif (folder / "cmdline").read_bytes().startswith(b"buildah-"):
+                helpers.add(int(folder.name))
+    return [each for each, parent in others.items() if parent in helpers]
 
 
 def _wait(process: Process, seconds: float) -> None:

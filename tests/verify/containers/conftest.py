@@ -88,6 +88,8 @@ def _configure(folder, address):
     (folder / "tmp").mkdir()
     lines = ["#!/bin/sh", f"export HOME={folder}/home XDG_RUNTIME_DIR={folder}/run TMPDIR={folder}/run"]
     lines.append("unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME CONTAINER_HOST DOCKER_CONFIG")
+    # Podman would start a session bus, which outlives it.
+    lines.append(f"export DBUS_SESSION_BUS_ADDRESS=unix:path={folder}/run/no-bus")
     rootless = ""
     if os.geteuid() == 0:
         # The engine is then another user than the product, and must be let into its temporary folders.
