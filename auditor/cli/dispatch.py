@@ -24,6 +24,7 @@ _COMMANDS = {
     "identity": "give the starting state one digest",
     "identity diff": "show what changed between two identities",
     "verify": "rebuild in a clean sandbox, replay, and name every difference",
+    "recover": "find the runtime and the versions with which a rotted project works",
     "fleet": "audit many repositories, and rank the fixes",
     "hook": "what the pre-commit hook runs",
     "github-action": "what the GitHub Action runs",

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from datetime import date
 
     from auditor.ecosystems.probing import Live
+    from auditor.ecosystems.recovering import Recoverer
     from auditor.ecosystems.replaying import Replayer
     from auditor.model.resolved import Locked
 
@@ -82,6 +83,8 @@ class Ecosystem(Struct, frozen=True):
     """Imports what it knows about installations, which an audit does not need."""
     replayer: "Callable[[], Replayer] | None" = None
     """Imports how its projects are installed and tried."""
+    recoverer: "Callable[[], Recoverer] | None" = None
+    """Imports how they are installed as of an earlier day."""
     lock_tools: Mapping[str, LockTool] = field(default_factory=dict)
 
     def lock_plan(self, target: LockTarget, runtime: str = "", as_of: "date | None" = None) -> LockPlan:

@@ -218,6 +218,24 @@ class Tree(Store):
         self.close()
 
 
+class Amended(Tree):
+    """A commit as it would be with some files replaced or added."""
+
+    def __init__(self, tree: Tree, files: Mapping[str, bytes]) -> None:
+        import hashlib
+
+        names = {path: hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest() for path, data in files.items()}
+        blobs = {path: Blob(mode="100644", id=name) for path, name in names.items()}
+        super().__init__(tree.root, {**tree.blobs, **blobs}, tree.listing.prefix, tree.commit)
+        self._tree, self._contents = tree, {names[path]: data for path, data in files.items()}
+
+    def reader_of(self, files: Collection[str]) -> FileReader:
+        return self
+
+    def content(self, blob: str, *, is_limited: bool = True) -> bytes:
+        return self._contents[blob] if blob in self._contents else self._tree.content(blob, is_limited=is_limited)
+
+
 class Edited(Store):
     """Another store, with some files replaced or added in memory."""
 

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from auditor.ecosystems.replaying import StepKind
 from auditor.model import shell
+from auditor.model.errors import UsageError
 from auditor.model.patterns import regex
 from auditor.model.prose import code, count, listing, shown
 from auditor.repository.stores import Tree
 from auditor.verify.logs import cause_lines, headline
+from auditor.verify.network import USERS_OWN
 from auditor.verify.plan import ReplayPlan
 from auditor.verify.recipes import replayer_of
 from auditor.verify.running import SETUP, ReplayRun, StepResult
@@ -31,6 +33,11 @@ _NO_VARIABLE = regex(
 _NO_BROWSER = regex(
     r"No binary for \w+ browser|Executable doesn't exist at|Could not find Chrom|Cypress binary is missing"
 )
+_CRASH = regex(
+    r"(?m)^\[(?:Attribute|Import|ModuleNotFound|Type)Error\]"
+    r"|File \"/replay/home/\.local/.*\n.*\n(?:Import|Attribute)Error"
+)
+_NO_DATABASE = regex(r"""FATAL: +((?:role|database) \\?"[^"]+" does not exist)""")
 _LONGEST_OUTPUT = 200_000
 _FAILED = ("failed", "error")
 
@@ -58,7 +65,7 @@ def refusals(result: StepResult) -> Iterator[Problem]:
     for destination in dict.fromkeys(each.destination for each in result.outcome.decisions if not each.allowed):
         line = code(f'{key} = ["{destination}"]')
         wanted = re.search(
-            rf"https?://{re.escape(destination.rpartition(':')[0])}[:/][^\s'\")]+", result.outcome.output
+            rf"https?://{re.escape(destination.rpartition(':')[0])}[:/][^\s'\"`)]+", result.outcome.output
         )
         what = f", for {code(wanted[0])}" if wanted else ""
         yield Problem(
@@ -66,6 +73,10 @@ def refusals(result: StepResult) -> Iterator[Problem]:
             f"{code(destination)} was refused during {result.phase}{what}. To allow it, write {line} under `[verify]`.",
             option=shell.join([f"--{key}", destination]),
         )
+
+
+def is_network_error(line: str) -> bool:
+    return _NO_NETWORK.search(line) is not None
 
 
 def missing_variables(output: str) -> list[str]:
@@ -83,11 +94,22 @@ class _Diagnosis:
             longer = f"--timeout {max(self._plan.settings.timeout * 4, 60):.0f}"
             late = Problem("timeout", "It ran out of time, and was stopped. `timeout` sets the limit.", option=longer)
             return [*refusals(self._failure), late]
+        if unreached := list(dict.fromkeys(self._failure.outcome.unreached)):
+            return [self._unreached(unreached)]
         found = [*self._absences(), *self._variables(), *self._programs(), *self._connections(), *self._wrong_command()]
         # A test may fail for a reason of its own, beside those that our plan explains.
         if failed := self._failed_tests(only_unexplained=bool(found)):
             return [failed, *found]
         return found or [self._plain_failure()]
+
+    def _unreached(self, destinations: list[str]) -> Problem:
+        """A host that the project names may be gone. The user's own index is no business of the project's."""
+        if own := [each for each in destinations if self._plan.access.allowed.get(each) == USERS_OWN]:
+            raise UsageError(
+                f"This machine could not reach {listing(map(code, own))}, so nothing can be said of the project."
+            )
+        names = listing(map(code, destinations))
+        return Problem("unreachable host", f"{names} did not answer. It may be gone, or out of this machine's reach.")
 
     def _failed_tests(self, *, only_unexplained: bool) -> Problem | None:
         tests = self._failure.tests
@@ -111,9 +133,20 @@ class _Diagnosis:
         text = f"It exited with {self._failure.outcome.status}" + (f": {code(line)}." if line else ".")
         if self._uncommitted.paths:
             text += f" These uncommitted changes were left out: {listing(map(code, self._uncommitted.paths), 5)}."
+        if self._has_crashed_manager():
+            text += " The package manager that we chose has crashed."
+            return Problem("command failed", text, option=self._other_command())
         if self._failure.step.kind in (StepKind.TOOL, StepKind.ADD) and self._failure.step.is_guess:
             return Problem("command failed", f"{text} This step is ours.", option=self._other_command())
         return Problem("command failed", text)
+
+    def _has_crashed_manager(self) -> bool:
+        """An error of the program itself, and not of a package that it builds."""
+        program = self._failure.step.argv[:1]
+        tools = [
+            each for each in self._plan.setup if each.kind is StepKind.TOOL and program and program[0] in each.text
+        ]
+        return bool(tools) and _CRASH.search(self._output) is not None
 
     def _other_command(self) -> str:
         return "--setup COMMAND" if self._is_setup else "--run COMMAND"
@@ -169,6 +202,9 @@ class _Diagnosis:
         hosts = (each.destination.rpartition(":")[0] for each in self._failure.outcome.decisions if not each.allowed)
         if refused and (complaints or "403" in self._output or any(host in self._output for host in hosts)):
             yield from refused
+        elif self._plan.services.servers and (absent := _NO_DATABASE.search(self._output)):
+            text = f"PostgreSQL runs, but {code(absent[1])}, and we found no step that makes it."
+            yield Problem("service", text, option="--setup COMMAND")
         elif services := list(self._services(complaints)):
             yield from services
         elif complaints:

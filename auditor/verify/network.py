@@ -14,6 +14,7 @@ from auditor.verify.proxy import destination_of
 from auditor.verify.recipes import Recipe
 from auditor.verify.toolchain import Toolchain
 
+USERS_OWN = "your package manager uses it"
 _CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS")
 _ADDRESS = regex(r"""https?://[^\s"']+""")
 _NAMES_AN_INDEX = regex(r"^[^#\n]*(?:index|registry|find-links|-[if] |url *=).*", re.MULTILINE | re.IGNORECASE)
@@ -36,7 +37,7 @@ def access_of(settings: ReplaySettings, recipes: Sequence[Recipe], tools: Toolch
         reasons |= _named_by(recipe)
     for replayer in {each.space.ecosystem: each.replayer for each in recipes}.values():
         user = replayer.user_settings(tools.programs)
-        reasons |= dict.fromkeys(map(destination_of, user.addresses), "your package manager uses it")
+        reasons |= dict.fromkeys(map(destination_of, user.addresses), USERS_OWN)
         access.variables |= user.variables
         access.home_files |= user.home_files
     access.allowed = {destination: why for destination, why in sorted(reasons.items()) if destination}

@@ -42,6 +42,12 @@ class PlanRequest(Struct, frozen=True):
     may_install: bool = False
     progress: Callable[[str], None] = lambda text: None
     starts_services: bool = True
+    only: tuple[str, str] | None = None
+    """The ecosystem and the folder of the one project to take."""
+    takes_defaults: bool = False
+    """Whatever the project says."""
+    programs: Sequence[str] = ()
+    """To show in the sandbox, besides those that the steps start."""
     reports_tests: bool = True
     """Off against a record that has none, since to ask for them may change what a runner prints."""
 
@@ -106,11 +112,18 @@ def plan_of(repository: Repository, inventory: Inventory, request: PlanRequest) 
     """It has no steps if there is no project to take them from."""
     given, spaces = request.settings, list(workspaces(repository, inventory))
     drafts = chosen_recipes(repository, inventory, spaces, wants_checks=given.checks is None)
+    drafts = [each for each in drafts if request.only in (None, (each.space.ecosystem, each.space.directory))]
     runtimes = _runtimes(repository, inventory, request, drafts)
     installed = {name: each.installed for name, each in runtimes.items() if each.installed}
     # Which environment of a task runner to take, and which tools, depends on the runtime.
     recipes = [
-        recipe_of(repository, inventory, each.space, installed[each.space.ecosystem].numbers)
+        recipe_of(
+            repository,
+            inventory,
+            each.space,
+            installed[each.space.ecosystem].numbers,
+            takes_defaults=request.takes_defaults,
+        )
         if each.space.ecosystem in installed
         else each
         for each in drafts
@@ -118,7 +131,7 @@ def plan_of(repository: Repository, inventory: Inventory, request: PlanRequest) 
     setup = _steps(given.setup, StepKind.INSTALL, [step for each in recipes for step in each.setup])
     checks = _steps(given.checks, StepKind.TESTS, [step for each in recipes for step in each.checks])
     names = _programs_in([each.text for each in (*setup, *checks)]) | ({"npm", "npx"} if "node" in runtimes else set())
-    tools = toolchain_with(installed, names, repository.root)
+    tools = toolchain_with(installed, {*names, *request.programs}, repository.root)
     tools.visible.update(clock_files())
     tools.programs[TOOL_PYTHON] = OWN_PYTHON
     plan = ReplayPlan(

@@ -54,10 +54,10 @@ def expand(repository: Repository, text: str, directory: str) -> list[Command]:
 def jobs(inventory: Inventory) -> list[Procedure]:
     commands = grouped(inventory.all(Command), lambda each: (each.site.owner, each.site.unit))
     found = []
-    for file in inventory.pipelines():
+    for file in (each for each in inventory.pipelines() if not each.is_leftover):
         for name, forms in grouped(file.jobs, lambda job: job.name).items():
             job = next((each for each in forms if _runs_on_linux(each)), None)
-            if job and not names_a_deployment(name, *job.environments):
+            if job and not job.may_fail and not names_a_deployment(name, *job.environments):
                 # Steps that come from an included file are that file's.
                 owners = dict.fromkeys([*(step.span.path for step in job.steps), file.span.path])
                 own = [each for path in owners for each in commands.get((path, name), ())]
@@ -79,8 +79,6 @@ def _rank(procedure: Procedure) -> tuple[bool, ...]:
         has_word(job, _UNUSUAL_JOB),
         has_word(file, _UNUSUAL_JOB),
         bool(procedure.job.runners) and not any(each.host for each in procedure.job.runners),
-        # A file at the root is often what is left of the service before the one that has a folder.
-        "/" not in path,
         not has_word(job, TEST | {"unit", "pytest"}),
         not has_word(file, TEST | {"ci"}),
     )

@@ -4,13 +4,13 @@ import base64
 import select
 import socket
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from auditor.remote.web import RemoteError, addresses_of
+from auditor.remote.web import Address, RemoteError, addresses_of
 
 _TIMEOUT_SECONDS = 60
 _LONGEST_HEAD = 65536
@@ -36,6 +36,17 @@ class Proxy:
     def __init__(self, phase: str, allowed: Collection[str]) -> None:
         self._phase, self._allowed = phase, allowed
         self.decisions: list[Decision] = []
+        self.unreached: list[str] = []
+        """Destinations that were allowed, and did not answer."""
+        self._addresses: dict[str, list[Address]] = {}
+        self._resolving = threading.Lock()
+
+    def _resolve(self, host: str) -> list[Address]:
+        """Installers open hundreds of connections at once, and a resolver drops some of so many questions."""
+        with self._resolving:
+            if not self._addresses.get(host):
+                self._addresses[host] = addresses_of(host)
+            return self._addresses[host]
 
     @contextmanager
     def serving(self, listener: socket.socket) -> Iterator[None]:
@@ -67,8 +78,9 @@ class Proxy:
                 return
             upstream = _upstream(urlsplit(url))
             try:
-                server = _connect(upstream.geturl() if upstream else url)
+                server = _connect(upstream.geturl() if upstream else url, self._resolve)
             except (OSError, RemoteError):
+                self.unreached.append(destination)
                 client.sendall(_answer("502 The destination could not be reached"))
                 return
             with server:
@@ -111,9 +123,9 @@ def _login(upstream: SplitResult | None) -> list[str]:
     return [f"Proxy-Authorization: Basic {base64.b64encode(pair.encode()).decode()}"]
 
 
-def _connect(url: str) -> socket.socket:
+def _connect(url: str, resolve: Callable[[str], list[Address]]) -> socket.socket:
     host, _, port = destination_of(url).rpartition(":")
-    for address in sorted(addresses_of(host), key=lambda each: each.version):
+    for address in sorted(resolve(host), key=lambda each: each.version):
         with suppress(OSError):
             return socket.create_connection((str(address), int(port)), _TIMEOUT_SECONDS)
     raise OSError

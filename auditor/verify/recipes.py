@@ -52,7 +52,14 @@ def replayer_of(ecosystem: str) -> Replayer:
     return load()
 
 
-def recipe_of(repository: Repository, inventory: Inventory, space: Workspace, runtime: tuple[int, ...] = ()) -> Recipe:
+def recipe_of(
+    repository: Repository,
+    inventory: Inventory,
+    space: Workspace,
+    runtime: tuple[int, ...] = (),
+    *,
+    takes_defaults: bool = False,
+) -> Recipe:
     context = RecipeContext(
         repository,
         inventory,
@@ -63,7 +70,8 @@ def recipe_of(repository: Repository, inventory: Inventory, space: Workspace, ru
     )
     replayer = replayer_of(space.ecosystem)
     reader = _StepReader(replayer, context, space)
-    stated = [(each, reader.steps(each)) for each in _procedures(replayer, context, reader.is_own)]
+    places = () if takes_defaults else _procedures(replayer, context, reader.is_own)
+    stated = [(each, reader.steps(each)) for each in places]
     procedure, steps = next((pair for pair in stated if _of_kind(pair[1], StepKind.TESTS)), (None, []))
     checks = _of_kind(steps, StepKind.TESTS) or replayer.default_checks(context)
     setup = [each for each in steps if not each.kind.is_check]

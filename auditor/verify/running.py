@@ -1,9 +1,12 @@
 """One run: a fresh copy, set-up, a look at what was installed, and the checks."""
 
 import hashlib
+import math
 import os
 import shutil
 import tempfile
+import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -57,6 +60,12 @@ class StepResult(NamedTuple):
     def has_failed(self) -> bool:
         return self.outcome.status != 0 and not (self.found_no_test and self.outcome.status in (1, 5))
 
+    @property
+    def has_only_failing_tests(self) -> bool:
+        """Its runner came to its end, and names the tests that failed."""
+        results = set(self.tests.results.values()) if self.tests and self.tests.is_whole else set()
+        return self.outcome.status is not None and bool(results & {"failed", "error"})
+
 
 class ReplayRun(Struct):
     steps: list[StepResult] = field(default_factory=list)
@@ -82,9 +91,11 @@ class ReplayRun(Struct):
 
 
 class ReplayRunner:
-    def __init__(self, plan: ReplayPlan, sandbox: Sandbox, pristine: Path, journal: Journal) -> None:
+    def __init__(
+        self, plan: ReplayPlan, sandbox: Sandbox, pristine: Path, journal: Journal, deadline: float = math.inf
+    ) -> None:
         self._plan, self._sandbox, self._pristine, self._journal = plan, sandbox, pristine, journal
-        self._folder = sandbox.folder
+        self._folder, self._deadline = sandbox.folder, deadline
         self._saved = sandbox.folder.with_name("set-up")
 
     def _variables(self, step: ReplayStep, more: Mapping[str, str]) -> dict[str, str]:
@@ -114,7 +125,7 @@ class ReplayRunner:
         for name, file in self._plan.tools.programs.items():
             (self._folder / "bin" / name).symlink_to(file)
         for name, text in self._plan.access.home_files.items():
-            (self._folder / "home" / name).parent.mkdir(exist_ok=True)
+            (self._folder / "home" / name).parent.mkdir(parents=True, exist_ok=True)
             (self._folder / "home" / name).write_text(text)
 
     def set_up(self) -> ReplayRun:
@@ -137,6 +148,7 @@ class ReplayRunner:
         return run
 
     def _run(self, sandbox: Sandbox, phase: str, step: ReplayStep, variables: Mapping[str, str]) -> Outcome:
+        timeout = max(min(sandbox.timeout, self._deadline - time.monotonic()), 0)
         allowed = self._plan.access.allowed if phase == SETUP else self._plan.settings.allow_checks
         needs_services = not step.kind.installs or step.origin == GIVEN
         with self._journal.step(phase, step.command) as log:
@@ -145,6 +157,7 @@ class ReplayRunner:
                 variables,
                 phase,
                 allowed,
+                timeout=timeout,
                 keep=log,
                 with_services=needs_services,
             )
@@ -197,26 +210,29 @@ class ReplayRunner:
         self._clear()
         shutil.copytree(self._saved, self._folder, symlinks=True)
 
-    def check(self, after: ReplayRun, changed: Mapping[str, str]) -> ReplayRun:
-        run = after.copy()
+    def check(
+        self, after: ReplayRun, changed: Mapping[str, str], *, goes_on: bool = False, timeout: float | None = None
+    ) -> ReplayRun:
+        """With `goes_on`, single tests that fail do not stop the later checks."""
+        run, sandbox = after.copy(), replace(self._sandbox, timeout=min(self._sandbox.timeout, timeout or math.inf))
         for step in self._plan.checks:
-            result = self._check(step, changed)
+            result = self._check(sandbox, step, changed)
             self._note(run, result)
             now = datetime.now(UTC) + clock.SHIFT if "FAKETIME" in changed else None
             output = result.outcome.output.replace(self._sandbox.base, REPLAY)
             note_check(run, result, normalised(output, now, [self._plan.inputs["SOURCE_DATE_EPOCH"]]))
-            if result.has_failed:
+            if result.has_failed and not (goes_on and result.has_only_failing_tests):
                 break
         run.results |= outputs_in(Path(os.path.realpath(self._folder)) / "src", self._plan.settings.outputs)
         return run
 
-    def _check(self, step: ReplayStep, changed: Mapping[str, str]) -> StepResult:
+    def _check(self, sandbox: Sandbox, step: ReplayStep, changed: Mapping[str, str]) -> StepResult:
         variables = self._variables(step, changed)
         if not self._plan.reports_tests:
-            return StepResult(CHECKS, step, self._run(self._sandbox, CHECKS, step, variables))
+            return StepResult(CHECKS, step, self._run(sandbox, CHECKS, step, variables))
         # It is beside the sandbox's folder, where no command can put a link in its place.
         with tempfile.TemporaryDirectory(dir=self._folder.parent) as name:
-            sandbox = replace(self._sandbox, caches={**self._sandbox.caches, _REPORTS: Path(name)})
+            sandbox = replace(sandbox, caches={**sandbox.caches, _REPORTS: Path(name)})
             variables |= runners.prepare(Path(name), sandbox.cache(_REPORTS), variables)
             outcome = self._run(sandbox, CHECKS, step, variables)
             return StepResult(CHECKS, step, outcome, runners.collect(Path(name), outcome.output))
@@ -225,7 +241,14 @@ class ReplayRunner:
 def note_check(run: ReplayRun, result: StepResult, lines: list[str]) -> None:
     """Where a runner reports each test, its log says no more, and is much less steady."""
     if result.tests and result.tests.results:
-        run.results |= {f"test {name}": outcome for name, outcome in result.tests.results.items()}
+        # A parameter may be the time or a random value, so of the cases that pass only the number counts.
+        cases: Counter[str] = Counter()
+        for name, outcome in result.tests.results.items():
+            if outcome == "passed" and name.endswith("]"):
+                cases[name.partition("[")[0]] += 1
+            else:
+                run.results[f"test {name}"] = outcome
+        run.results |= {f"test {name}[...]": f"{number} passed" for name, number in cases.items()}
         return
     subject = f"log of {result.step.command}"
     run.logs[subject] = lines

@@ -16,6 +16,7 @@ from auditor.verify.installing import Progress, is_plain_version
 from auditor.verify.runtime_layouts import PRE_RELEASE
 from auditor.verify.runtime_selections import ProjectClaims, RuntimeSelection, WantedVersion, place_of, wanted_in
 from auditor.verify.runtimes import (
+    CACHE,
     CONDA,
     InstalledRuntime,
     install_runtime,
@@ -150,7 +151,9 @@ class _RuntimeChooser(Struct, frozen=True):
     def undeclared(self, claims: ProjectClaims) -> RuntimeChoice:
         origin = f"nothing selects a version of {self._title}"
         ranges = listing(f"{code(each.text)} in {place_of(each)}" for each in claims.ranges)
-        found = next((each for each in self.installed if claims.admitted.holds(each.numbers)), None)
+        # What was installed for another project must not change the result for this one.
+        installed = sorted(self.installed, key=lambda each: (each.version != self.preferred, each.manager == CACHE))
+        found = next((each for each in installed if claims.admitted.holds(each.numbers)), None)
         if found is None:
             found, obstacle = self._obtain(claims.admitted, ranges)
             if found is None:

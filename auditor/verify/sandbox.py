@@ -70,6 +70,7 @@ class Outcome(Struct, frozen=True):
     output: str
     decisions: list[Decision]
     seconds: float = 0
+    unreached: Sequence[str] = ()
 
 
 def _isolation() -> list[str]:
@@ -209,7 +210,9 @@ class Sandbox(Struct, frozen=True):
                 stack.enter_context(proxy.serving(socket.socket(fileno=received[0])))
             start = time.monotonic()
             output.follow(process, self.timeout if timeout is None else timeout)
-            return Outcome(command, process.returncode, output.text, proxy.decisions, time.monotonic() - start)
+            return Outcome(
+                command, process.returncode, output.text, proxy.decisions, time.monotonic() - start, proxy.unreached
+            )
 
 
 def _as_options(stack: ExitStack, variables: Mapping[str, str]) -> int:

@@ -7,6 +7,8 @@ from auditor.ecosystems.replaying import REPLAY, RecipeContext
 from auditor.model import paths
 from auditor.model.commands import CHECKOUT
 from auditor.model.needs import Need, Resource
+from auditor.model.spans import Value
+from auditor.repository.files import Repository
 from auditor.syntax.variables import is_known, parse_dotenv
 
 # These describe a CI machine, or would undo what a replay fixes.
@@ -26,6 +28,11 @@ def portable(variables: Mapping[str, str]) -> dict[str, str]:
         for name, value in variables.items()
         if name.isidentifier() and is_known(value) and "\0" not in value and not re.fullmatch(_OF_THE_MACHINE, name)
     }
+
+
+def example_values(repository: Repository, folder: str) -> dict[str, Value]:
+    examples = (repository.peek(paths.join(folder, name), parse_dotenv) for name in _EXAMPLES)
+    return next(filter(None, examples), {})
 
 
 def from_examples(context: RecipeContext) -> dict[str, tuple[str, str]]:

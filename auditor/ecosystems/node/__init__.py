@@ -64,6 +64,7 @@ NODE = Ecosystem(
     set_version=lazy("ecosystems.node.editing:set_version"),
     live=lambda: load("ecosystems.node.live:LIVE"),
     replayer=lambda: load("ecosystems.node.replay:REPLAYER"),
+    recoverer=lambda: load("ecosystems.node.recovery:RECOVERER"),
     pin_commit=lazy("ecosystems.git_editing:pin_in_address"),
     lock_tools={
         "npm": LockTool("npm install --package-lock-only", date_option="--before"),

@@ -71,6 +71,7 @@ PYTHON = Ecosystem(
     set_version=lazy("ecosystems.python.editing:set_version"),
     live=lambda: load("ecosystems.python.live:LIVE"),
     replayer=lambda: load("ecosystems.python.replay:REPLAYER"),
+    recoverer=lambda: load("ecosystems.python.recovery:RECOVERER"),
     pin_commit=lazy("ecosystems.python.editing:pin_commit"),
     lock_tools={
         "uv": LockTool(

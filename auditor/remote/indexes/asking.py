@@ -24,7 +24,7 @@ def ask_indexes(
     """Requirements are read for the pins of `open_lists` alone."""
     if allowed_hosts() == []:
         return dict.fromkeys(pins, _unknown(f"No index was asked, because `{HOSTS_VARIABLE}` is empty."))
-    clients = {name: _client(name, root) for name in {each.ecosystem for each in pins}}
+    clients = {name: client_for(name, root) for name in {each.ecosystem for each in pins}}
     answers, sources = {}, {}
     wanted: dict[_Page, dict[str, bool]] = {}
     for pin in pins:
@@ -43,7 +43,7 @@ def ask_indexes(
     return answers
 
 
-def _client(ecosystem: str, root: Path) -> IndexClient:
+def client_for(ecosystem: str, root: Path) -> IndexClient:
     return SimpleApi(root) if ecosystem == "python" else NpmApi(root)
 
 

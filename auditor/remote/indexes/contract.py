@@ -4,6 +4,8 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Protocol
 
@@ -29,6 +31,16 @@ class IndexClient(Protocol):
 
     def ask(self, web: Web, index: str, name: str, versions: Mapping[str, bool]) -> dict[str, IndexAnswer]:
         """Each version comes with whether its requirements are wanted."""
+
+    def release_days(self, web: Web, pin: IndexPin) -> dict[str, date | None]:
+        """By the user's main index. None for a version whose day the index does not give."""
+
+
+def day_in(time: object) -> date | None:
+    """Both kinds of index give times in UTC."""
+    with suppress(ValueError):
+        return date.fromisoformat(str(time)[:10])
+    return None
 
 
 def allowed_hosts() -> Collection[str] | None:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from auditor.model.indexed import Availability, IndexAnswer, IndexFile, IndexPin
-from auditor.remote.indexes.contract import get, host_of, plain, require_success
+from auditor.remote.indexes.contract import day_in, get, host_of, plain, require_success
 from auditor.remote.indexes.npm_settings import NpmSettings
 from auditor.remote.web import RemoteError, Web, json_object
 
@@ -37,6 +38,17 @@ class NpmApi:
         if address := next(filter(None, strongest_first), "") or settings.default:
             return [plain(address)], ""
         raise RemoteError("No registry is set, and npm is not installed to name its default.")
+
+    def release_days(self, web: Web, pin: IndexPin) -> dict[str, date | None]:
+        """Only the full document has them."""
+        url = f"{self.indexes_for(pin)[0][0]}/{pin.name.replace('/', '%2f')}"
+        response = get(web, url, "application/json", self._settings.authorization(url))
+        require_success(response)
+        document = json_object(response)
+        listed, times = document.get("versions"), document.get("time")
+        if not isinstance(listed, dict):
+            raise RemoteError(_NOT_A_LIST)
+        return {version: day_in(times.get(version)) if isinstance(times, dict) else None for version in listed}
 
     def ask(self, web: Web, index: str, name: str, versions: Mapping[str, bool]) -> dict[str, IndexAnswer]:
         url = f"{index}/{name.replace('/', '%2f')}"

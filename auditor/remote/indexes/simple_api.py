@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import date
 from email.parser import BytesHeaderParser
 from html.parser import HTMLParser
 from pathlib import Path
@@ -14,10 +15,11 @@ import httpx
 from auditor.ecosystems.python.index_files import is_match, version_in
 from auditor.model.groups import grouped
 from auditor.model.indexed import USERS_INDEX, Availability, IndexAnswer, IndexFile, IndexPin
-from auditor.remote.indexes.contract import get, plain, require_success
+from auditor.remote.indexes.contract import day_in, get, plain, require_success
 from auditor.remote.indexes.pip_settings import PipSettings
 from auditor.remote.web import RemoteError, Web, json_object
 
+_NAME = r"[a-z0-9][a-z0-9-]*"
 _JSON = "application/vnd.pypi.simple.v1+json"
 _ACCEPT = f"{_JSON}, application/vnd.pypi.simple.v1+html; q=0.1, text/html; q=0.01"
 _NOT_A_LIST = "The index's answer is not a list of this package's files."
@@ -27,6 +29,7 @@ class _Anchor(NamedTuple):
     file: IndexFile
     url: str
     has_metadata: bool
+    uploaded: date | None = None
 
 
 class SimpleApi:
@@ -35,7 +38,7 @@ class SimpleApi:
 
     def indexes_for(self, pin: IndexPin) -> tuple[list[str], str]:
         settings = self._settings
-        if not re.fullmatch(r"[a-z0-9][a-z0-9-]*", pin.name):
+        if not re.fullmatch(_NAME, pin.name):
             raise RemoteError("No index can have a package of this name.")
         if settings.uses_no_index:
             raise RemoteError("Your pip or uv settings say to use no index.")
@@ -49,8 +52,7 @@ class SimpleApi:
         doubt = "Your `find-links` setting may supply what the index lacks." if settings.has_links else ""
         return list(dict.fromkeys(map(plain, [*addresses, *settings.extra]))), doubt
 
-    def ask(self, web: Web, index: str, name: str, versions: Mapping[str, bool]) -> dict[str, IndexAnswer]:
-        url = f"{index}/{name}/"
+    def _releases(self, web: Web, url: str, name: str) -> dict[str | None, list[_Anchor]]:
         response = get(web, url, _ACCEPT, self._settings.authorization(url))
         require_success(response)
         is_json = response.headers.get("content-type", "").startswith(_JSON)
@@ -62,7 +64,22 @@ class SimpleApi:
         # A login page has status 200 too, and some proxies serve an empty page when their source is down.
         if not releases.keys() - {None}:
             raise RemoteError(_NOT_A_LIST)
-        answers = {}
+        return releases
+
+    def release_days(self, web: Web, pin: IndexPin) -> dict[str, date | None]:
+        """That of its first file. Wheels for a new Python may come years later."""
+        if not (self._settings.main and re.fullmatch(_NAME, pin.name)):
+            return {}
+        releases = self._releases(web, f"{plain(self._settings.main[0])}/{pin.name}/", pin.name)
+        return {
+            version: min(filter(None, (each.uploaded for each in files)), default=None)
+            for version, files in releases.items()
+            if version
+        }
+
+    def ask(self, web: Web, index: str, name: str, versions: Mapping[str, bool]) -> dict[str, IndexAnswer]:
+        url = f"{index}/{name}/"
+        releases, answers = self._releases(web, url, name), {}
         for version, wants_needs in versions.items():
             own = [each for found, same in releases.items() if found and is_match(found, version) for each in same]
             needs = self._needs(web, url, own) if wants_needs else None
@@ -94,6 +111,7 @@ def _from_json(response: httpx.Response) -> list[_Anchor]:
             ),
             str(each["url"]),
             any(each.get(key) not in (None, False) for key in ("core-metadata", "dist-info-metadata")),
+            day_in(each.get("upload-time")),
         )
         for each in json_object(response)["files"]
     ]
@@ -121,4 +139,5 @@ class _SimplePage(HTMLParser):
             name = unquote(urlsplit(href).path.rpartition("/")[2])
             file = IndexFile(name, given.get("data-requires-python") or "", is_yanked="data-yanked" in given)
             has_metadata = "data-core-metadata" in given or "data-dist-info-metadata" in given
-            self.anchors.append(_Anchor(file, urljoin(self._base, href), has_metadata))
+            uploaded = day_in(given.get("data-upload-time"))
+            self.anchors.append(_Anchor(file, urljoin(self._base, href), has_metadata, uploaded))

@@ -14,9 +14,10 @@ from auditor.platforms.docker.compose_file import ComposeFile, load_compose
 from auditor.repository.files import Repository
 from auditor.scope.vocabulary import TEST, has_word
 from auditor.syntax.nodes import Node
-from auditor.syntax.variables import parse_dotenv
+from auditor.syntax.variables import expand, parse_dotenv
 from auditor.verify.services.containers import is_literal, service_of
 from auditor.verify.services.kinds import KINDS, POSTGRES, DeclaredService, kind_named
+from auditor.verify.variables import example_values
 
 _INIT_FOLDER = "/docker-entrypoint-initdb.d"
 _INIT_ENDINGS = (".sh", ".sql", ".sql.gz", ".sql.xz")
@@ -108,7 +109,9 @@ class ComposeProject:
                 values = self._repository.peek(path, parse_dotenv) if self._repository.is_committed(path) else None
                 found |= {key: value.text for key, value in (values or {}).items()}
         for file, node in self._layers[name]:
-            found |= dict(_written_variables(file, node["environment"]))
+            # A developer's `.env` starts as a copy of the example.
+            example = example_values(self._repository, paths.parent(file.path))
+            found |= {key: expand(text, example).text for key, text in _written_variables(file, node["environment"])}
         return {key: value for key, value in found.items() if is_literal(value) and re.fullmatch(r"[\w.]+", key)}
 
     def _init_scripts(self, layers: Sequence[Layer]) -> tuple[str, ...]:

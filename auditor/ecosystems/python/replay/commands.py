@@ -29,7 +29,12 @@ _SELECTS_PACKAGES = (
 _TEST_RUNNERS = frozenset(("pytest", "py.test", "unittest", "nose", "nose2", "nosetests", "trial", "green", "stestr"))
 _TEST_SCRIPT = r"(?:.*/)?(?:run_?tests?\w*|tests?|test_\w+|\w+_tests?)\.py"
 _DJANGO_PREPARES = ("migrate", "collectstatic", "compilemessages", "createcachetable", "makemigrations")
-_PREPARES = (("alembic", "upgrade"), ("flask", "db", "upgrade"), ("pybabel", "compile"), ("maturin", "develop"))
+_PREPARES = (
+    ("alembic", "upgrade"),
+    *(("flask", "db", verb) for verb in ("upgrade", "create", "reset", "seed")),
+    ("pybabel", "compile"),
+    ("maturin", "develop"),
+)
 
 
 def steps_of(context: RecipeContext, command: Command) -> Iterator[ReplayStep]:

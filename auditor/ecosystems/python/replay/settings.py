@@ -30,12 +30,18 @@ def user_settings(programs: Mapping[str, str]) -> UserSettings:
         if (value := os.environ.get(name))
     }
     addresses = re.findall(r"https?://\S+", " ".join(variables.values()))
+    files = {}
     with suppress(ValueError, IndexError):
         main, others, storage = json.loads(ask(programs.get(TOOL_PYTHON), "-I", "-c", _ASK_PIP).splitlines()[-1])
         others = [each for each in others if each.startswith("http")]
         variables |= {"PIP_INDEX_URL": main} | ({"PIP_EXTRA_INDEX_URL": " ".join(others)} if others else {})
         addresses += [main, *others, storage]
+        # `uv pip` does not read pip's settings. A lock of uv's own names its index, so the table is for `uv pip` alone.
+        if not storage and not variables.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}:
+            files[".config/uv/uv.toml"] = (
+                f"[pip]\nindex-url = {json.dumps(main)}\nextra-index-url = {json.dumps(others)}\n"
+            )
     for program in filter(None, map(programs.get, CONDA_PROGRAMS)):
         addresses += re.findall(r'https?://[^\s"]+', ask(program, "info", "--json"))
         addresses += re.findall(r'https?://[^\s"]+', ask(program, "config", "list", "--all", "channel_alias"))
-    return UserSettings(addresses, variables | {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_RETRIES": "2"})
+    return UserSettings(addresses, variables | {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_RETRIES": "2"}, files)

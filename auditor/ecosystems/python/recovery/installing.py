@@ -1,0 +1,112 @@
+"""The steps of one attempt."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+
+from msgspec.structs import replace
+
+from auditor.dated.releases import series_of
+from auditor.ecosystems.python.recovery.requests import locked_versions, request_of
+from auditor.ecosystems.python.replay.pip_words import PipInstall
+from auditor.ecosystems.recovering import CACHE, DatedInstall, Era, end_of
+from auditor.ecosystems.replaying import TOOL_PYTHON, RecipeContext, ReplayStep, StepKind
+from auditor.model import shell
+from auditor.model.facts import Pin
+
+ORIGIN = "this recovery"
+BUILD_TOOLS = ("setuptools", "wheel")
+# uv builds a `setup.py` through the back end that came with setuptools 40.8, and an editable one through 64.
+_FIRST_BACK_END = date(2019, 3, 1)
+_FIRST_EDITABLE = date(2022, 9, 1)
+_TIME_TO_CATCH_UP = timedelta(days=90)
+
+
+def install(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> DatedInstall:
+    limits = [f"{name}<{version}" for name, version in era.bounds] + [
+        f"{name}=={version}" for name, version in era.pins
+    ]
+    locked = [f"{name}=={version}" for name, version in locked_versions(context, setup)] if era.keeps_lock else []
+    overrides = dict(_own_pins(context)) if era.ignores_conflicts else {}
+    overrides |= {name: f"{name}=={version}" for name, version in era.replaced}
+    files = {"limits.txt": limits, "locked.txt": locked, "overrides.txt": list(overrides.values())}
+    options = f'--cache-dir "{CACHE}/uv" --link-mode copy {shell.join(date_options(era))} -b ~/limits.txt'
+    options += " -c ~/limits.txt -c ~/locked.txt --overrides ~/overrides.txt"
+    steps = [
+        *_uv(context),
+        ReplayStep(StepKind.TOOL, 'uv venv --quiet --no-config --no-project --python python "$VIRTUAL_ENV"', ORIGIN),
+    ]
+    for step, request in _requests(context, setup, era):
+        if request is None:
+            steps.append(step)
+        else:
+            words = for_era(request, era).words
+            steps.append(replace(step, text=f"uv pip install {options} {shell.join(words)}", is_guess=False))
+    home_files = {name: "".join(f"{line}\n" for line in lines) for name, lines in files.items()}
+    return DatedInstall(steps, home_files, source_path(context, setup, era))
+
+
+def _uv(context: RecipeContext) -> Iterator[ReplayStep]:
+    if not context.has_program("uv"):
+        folder = f'"{CACHE}"/own-uv'
+        fetch = f"{TOOL_PYTHON} -m venv {folder} && {folder}/bin/pip install -q uv"
+        text = f"test -x {folder}/bin/uv || {{ {fetch}; }}; mkdir -p ~/.local/bin; ln -s {folder}/bin/uv ~/.local/bin"
+        yield ReplayStep(StepKind.TOOL, text, ORIGIN, is_guess=True)
+
+
+def _requests(
+    context: RecipeContext, setup: Sequence[ReplayStep], era: Era
+) -> list[tuple[ReplayStep, PipInstall | None]]:
+    """Every environment of the time had setuptools, so a project need not have declared it."""
+    pairs = [(each, request_of(context, each)) for each in setup if each.kind is not StepKind.TOOL]
+    pairs = [(step, request) for step, request in pairs if request is None or _asks_for_something(request)]
+    more = ReplayStep(StepKind.ADD, "", ORIGIN), PipInstall(packages=("setuptools", *era.added))
+    last = max((index for index, (_, request) in enumerate(pairs) if request), default=-1)
+    return [*pairs[: last + 1], more, *pairs[last + 1 :]]
+
+
+def _asks_for_something(request: PipInstall) -> bool:
+    return bool(request.lists or request.folders or request.groups or request.packages)
+
+
+def for_era(request: PipInstall, era: Era) -> PipInstall:
+    """Without `--upgrade`, with which uv would move what an earlier step pinned."""
+    options = tuple(each for each in request.options if each not in ("-U", "--upgrade", "--no-build-isolation"))
+    return replace(request, options=options, is_editable=request.is_editable and _can_be_editable(era))
+
+
+def _can_be_editable(era: Era) -> bool:
+    is_bounded = any(name == "setuptools" and int(version.partition(".")[0]) <= 64 for name, version in era.bounds)
+    is_recent = era.day is None or _day_of_build_tools(era, era.day) >= _FIRST_EDITABLE
+    return is_recent and not is_bounded and not era.runtime.startswith("3.6.")
+
+
+def source_path(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> dict[str, str]:
+    """What an editable install gives, where the build tools of the time cannot make one."""
+    requests = (request_of(context, each) for each in setup)
+    is_wanted = any(each and each.is_editable and each.folders for each in requests)
+    if not is_wanted or _can_be_editable(era) or re.search(r"ext_modules|use_2to3", context.text("setup.py")):
+        return {}
+    return {"PYTHONPATH": "src" if context.repository.is_folder(context.path("src")) else "."}
+
+
+def date_options(era: Era) -> list[str]:
+    if era.day is None:
+        return []
+    days = dict.fromkeys(BUILD_TOOLS, _day_of_build_tools(era, era.day))
+    days |= {name: max(day, days.get(name, day)) for name, day in era.later}
+    moved = [f"--exclude-newer-package={name}={end_of(day)}" for name, day in days.items() if day > era.day]
+    return [f"--exclude-newer={end_of(era.day)}", *moved]
+
+
+def _day_of_build_tools(era: Era, day: date) -> date:
+    """They must be new enough for uv, and for the Python."""
+    released = (each.released for each in series_of("python") if era.runtime.startswith(each.name + "."))
+    return max(day, _FIRST_BACK_END, next(released, day) + _TIME_TO_CATCH_UP)
+
+
+def _own_pins(context: RecipeContext) -> Iterator[tuple[str, str]]:
+    for manifest in reversed(context.project.manifests):
+        for each in manifest.dependencies:
+            if each.pin is Pin.EXACT and not each.is_conditional and re.fullmatch(r"==\s*[\w.!+]+", each.spec):
+                yield each.name, each.name + each.spec

@@ -1,0 +1,97 @@
+"""What to change in an attempt that failed for a reason other than its runtime or its day."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import date
+
+from msgspec.structs import replace
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+from auditor.ecosystems.python.first_party import FirstParty
+from auditor.ecosystems.python.names import provider_of, standard_modules
+from auditor.ecosystems.python.requirement import normalise
+from auditor.ecosystems.recovering import Era, Releases
+from auditor.ecosystems.replaying import RecipeContext
+from auditor.model.packages import LooseImport
+from auditor.model.patterns import regex
+
+_NAME = r"([A-Za-z0-9][\w.-]*)(?:\[[\w,-]*\])?(?:\{[^}]*\})?"
+_UNAVAILABLE = regex(
+    rf"there (?:are no versions|is no version) of {_NAME}|only {_NAME}[<>=]\S* is available"
+    rf"|only the following versions of {_NAME} are|`([\w.-]+)` was filtered by `exclude-newer`"
+    rf"|all versions of {_NAME} were yanked|{_NAME}==\S+ (?:was yanked|has no (?:wheels|usable wheels|source))"
+)
+_RANGE = r"((?:[<>=!~]=?[\w.*!+]*[\w*],?)+)"
+_NO_MODULE = regex(r"(?:Error|python[\d.]*): No module named '?([\w.]+)")
+_MOST_ADDED = 30
+
+
+def remedy(context: RecipeContext, era: Era, output: str, releases: Releases) -> Era | None:
+    text = " ".join(output.split())
+    if "No solution found" not in text:
+        return _with_missing_import(context, era, output)
+    for name in dict.fromkeys(normalise("".join(groups)) for groups in _UNAVAILABLE.findall(text)):
+        if found := _with_other_release(era, name, _asked_range(text, name), releases(name)):
+            return found
+    if unknown := [name for name in era.added if f"{name} was not found in the package registry" in text]:
+        return replace(era, added=tuple(each for each in era.added if each not in unknown))
+    is_conflict = "you require" in text and "Python" not in text.partition("No solution found")[2]
+    return replace(era, ignores_conflicts=True) if is_conflict and not era.ignores_conflicts else None
+
+
+def _asked_range(text: str, name: str) -> SpecifierSet:
+    with suppress(InvalidSpecifier):
+        asked = re.search(
+            rf"(?:depends on|you require|version of) {re.escape(name)}(?:\[\S*\]|\{{[^}}]*\}})?{_RANGE}", text
+        )
+        return SpecifierSet(asked[1].rstrip(",") if asked else "")
+    return SpecifierSet()
+
+
+def _with_other_release(era: Era, name: str, asked: SpecifierSet, listed: Mapping[str, date]) -> Era | None:
+    """The first that fits and is still on the index. For a pin that is gone, the nearest."""
+    days = dict(_parsed(listed))
+    reached = dict(era.later).get(name, era.day)
+    fitting = [days[each] for each in asked.filter(days)]
+    if fitting:
+        later = [day for day in fitting if reached and day > reached]
+        return replace(era, later=tuple((dict(era.later) | {name: min(later)}).items())) if later else None
+    pinned = next((each.version for each in asked if each.operator == "==" and "*" not in each.version), "")
+    finals = sorted(each for each in days if not each.is_prerelease)
+    if not (pinned and finals) or name in dict(era.replaced):
+        return None
+    nearest = next((each for each in finals if each > Version(pinned)), finals[-1])
+    return replace(era, replaced=(*era.replaced, (name, str(nearest))))
+
+
+def _parsed(listed: Mapping[str, date]) -> Iterator[tuple[Version, date]]:
+    for text, day in listed.items():
+        with suppress(InvalidVersion):
+            yield Version(text), day
+
+
+def _with_missing_import(context: RecipeContext, era: Era, output: str) -> Era | None:
+    """A name from a log could be anyone's package, so it must be one that the project or our table knows."""
+    if "Failed to build" in output:
+        return None
+    own = FirstParty(context.repository, [context.project.directory])
+    known = {each.package for each in context.inventory.all(LooseImport)} | set(context.project.other_names)
+    known |= {each.name for manifest in context.project.manifests for each in manifest.dependencies}
+    names: list[str] = []
+    for module in dict.fromkeys(_NO_MODULE.findall(output)):
+        top = module.partition(".")[0]
+        provider = provider_of(module, context.inventory.settings.import_names)
+        if (
+            provider
+            and module in (top, provider.name)
+            and top not in standard_modules()
+            and not own.is_on_the_path(top)
+        ):
+            declared = [each for each in provider.distributions if each in known]
+            names += declared[:1] or (
+                provider.distributions[:1] if provider.is_known and not own.has_module(top) else ()
+            )
+    new = [each for each in dict.fromkeys(names) if each not in era.added]
+    return replace(era, added=(*era.added, *new)) if new and len(era.added) < _MOST_ADDED else None

@@ -1,0 +1,116 @@
+"""The days and the runtimes with which a project probably worked, the likeliest first."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from auditor.dated.releases import ReleaseSeries
+from auditor.model.errors import UsageError
+from auditor.model.prose import code
+from auditor.model.runtimes import Claim, RuntimeClaim
+from auditor.recover.project import Subject
+from auditor.recover.trials import context_of
+from auditor.repository.changes import commit_of
+from auditor.repository.git import git
+from auditor.verify.plan import ReplayPlan
+from auditor.verify.runtime_selections import ProjectClaims
+
+YEAR = timedelta(days=365)
+_SAME_TIME = timedelta(days=14)
+_CODE = ("*.py", "*.js", "*.jsx", "*.ts", "*.tsx", "*.vue")
+_RUNTIMES_FOR_A_DAY = 3
+
+
+class Day(NamedTuple):
+    day: date
+    why: str
+    """Names it, as in "the last commit"."""
+
+
+def day_of(root: Path, text: str) -> date:
+    """For `--as-of`."""
+    with suppress(ValueError):
+        return date.fromisoformat(text)
+    commit = "" if text.startswith("-") else commit_of(root, text)
+    if not commit or not (found := _last_change(root, commit)):
+        raise UsageError(f"`--as-of` takes a date such as 2021-06-30, or a git ref. {code(text)} is neither.")
+    return found
+
+
+def _last_change(root: Path, commit: str, *patterns: str) -> date | None:
+    seconds = (git(root, "log", "-1", "--format=%ct", commit, "--", *patterns) or "").strip()
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.fromtimestamp(int(seconds), UTC).date()
+    return None
+
+
+def candidate_days(subject: Subject, plan: ReplayPlan, as_of: str, today: date) -> list[Day]:
+    root = subject.repository.root
+    if as_of:
+        return [Day(day_of(root, as_of), "`--as-of`")]
+    manifests = plan.spaces[0].manifests
+    files = [f":(literal){path}" for each in manifests for path in (each.path, *(lock.path for lock in each.locks))]
+    tags = (git(root, "rev-list", "--tags", "--max-count=1") or "").split()
+    found = [
+        (_last_change(root, "HEAD", *files), "the last change of its manifests"),
+        (_last_change(root, "HEAD", *_CODE), "the last change of its code"),
+        (_last_change(root, "HEAD"), "the last commit"),
+        (_last_change(root, tags[0]) if tags else None, "the last tag"),
+    ]
+    days = [Day(day, why) for day, why in found if day]
+    # A bot or a typo's fix may touch a project long after anyone last ran it.
+    earliest = min(days[:2], default=None)
+    if earliest and earliest.day < today - _SAME_TIME:
+        days += [Day(earliest.day - YEAR * years, f"{years * 12} months before {earliest.why}") for years in (1, 2)]
+    kept: list[Day] = []
+    for each in days:
+        if each.day < today and all(abs(each.day - other.day) > _SAME_TIME for other in kept):
+            kept.append(each)
+    return kept
+
+
+def candidate_series(subject: Subject, plan: ReplayPlan, day: date) -> list[ReleaseSeries]:
+    """What the project selects, then what it names, then what was usual on that day."""
+    if wanted := subject.request.settings.runtimes.get(subject.ecosystem):
+        return list(filter(None, [subject.series_holding(plan.tools.versions.get(subject.ecosystem, wanted))]))
+    admitted = ProjectClaims(subject.ecosystem, subject.inventory, subject.directory).admitted
+    usable = [each for each in subject.series if each.versions & admitted] or subject.series
+    usual = [each for each in usable if subject.recoverer.is_usual_series(each.name)] or usable
+    choice = plan.runtimes.get(subject.ecosystem)
+    selected = [
+        each for each in usable if choice and choice.is_declared and f"{choice.declared}.".startswith(f"{each.name}.")
+    ]
+    named = [each for each in reversed(usual) if each.released <= day and each.name in set(_named(subject, plan))]
+    # Packages need about a year to support a new runtime.
+    settled = [each for each in usual if each.released <= day - YEAR] or usual[:1]
+    newer = [each for each in usual if each not in settled]
+    ordered = [
+        *selected,
+        *named[:1],
+        settled[-1],
+        *named[1:2],
+        *settled[-2:-1],
+        *newer[:1],
+        *settled[-3:-2],
+        *newer[1:],
+    ]
+    return list(dict.fromkeys(ordered))
+
+
+def _named(subject: Subject, plan: ReplayPlan) -> Iterator[str]:
+    yield from subject.recoverer.named_runtimes(context_of(plan))
+    for claim in subject.inventory.in_use(RuntimeClaim, lambda each: each.site.owner):
+        if claim.runtime == subject.ecosystem and claim.versions and claim.kind is not Claim.RANGE and not claim.floats:
+            yield from (each.name for each in subject.series if each.versions.holds(claim.versions.lowest))
+
+
+def candidates(subject: Subject, plan: ReplayPlan, days: Sequence[Day]) -> Iterator[tuple[Day, str]]:
+    """Each with an installed version. The second runtime of the best day comes before the last day's first."""
+    ranked = [(rank + place, rank, day) for rank, day in enumerate(days) for place in range(_RUNTIMES_FOR_A_DAY)]
+    waiting = {day: iter(candidate_series(subject, plan, day.day)) for day in days}
+    for _, _, day in sorted(ranked):
+        # A runtime is looked for, and perhaps installed, only when its turn comes.
+        if version := next(filter(None, map(subject.version_of, waiting[day])), ""):
+            yield day, version

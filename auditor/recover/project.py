@@ -1,0 +1,110 @@
+"""The one project that a recovery is about, and its plan on each runtime."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from auditor.dated.releases import ReleaseSeries, series_of
+from auditor.ecosystems.recovering import Recoverer
+from auditor.model import paths
+from auditor.model.errors import UsageError
+from auditor.model.groups import grouped
+from auditor.model.inventory import Inventory
+from auditor.model.packages import ImportStatus, LooseImport
+from auditor.model.prose import code
+from auditor.repository.files import Repository
+from auditor.repository.stores import Amended, Tree
+from auditor.resolution import ECOSYSTEMS, Workspace
+from auditor.syntax.runtimes import runtimes
+from auditor.verify.plan import PlanRequest, ReplayPlan, plan_of
+from auditor.verify.runtimes import install_runtime, installed_runtimes
+
+Survey = Callable[[Tree], tuple[Repository, Inventory]]
+
+
+class Subject:
+    def __init__(self, tree: Tree, survey: Survey, request: PlanRequest) -> None:
+        self.survey, self.request = survey, request
+        self.repository, self.inventory = survey(tree)
+        self.tree, self.inferred = tree, dict[str, bytes]()
+        """A manifest, where the project has none."""
+        plan = plan_of(self.repository, self.inventory, replace(request, may_install=False))
+        if not _recoverable(plan) and (inferred := _inferred_manifest(self.inventory)):
+            self.tree, self.inferred = Amended(tree, inferred), inferred
+            self.repository, self.inventory = survey(self.tree)
+            plan = plan_of(self.repository, self.inventory, replace(request, may_install=False))
+        if not _recoverable(plan):
+            raise UsageError("There is no Python or Node project here, and no code whose imports would make one.")
+        # The user's `--runtime` says which of several it is to be.
+        space = min(_recoverable(plan), key=lambda each: each.ecosystem not in request.settings.runtimes)
+        self.ecosystem, self.directory = space.ecosystem, space.directory
+        load = ECOSYSTEMS[self.ecosystem].recoverer
+        assert load
+        self.recoverer: Recoverer = load()
+        self.request = replace(request, only=(space.ecosystem, space.directory), programs=self.recoverer.programs)
+        self.title = runtimes()[self.ecosystem].title
+        self._plans: dict[str, ReplayPlan] = {}
+        self._versions: dict[str, str] = {}
+        self.unavailable: list[str] = []
+        """The series that were wanted and are not here."""
+
+    def todays_plan(self) -> ReplayPlan:
+        return plan_of(self.repository, self.inventory, self.request)
+
+    def plan_on(self, version: str, *, by_default: bool = False) -> ReplayPlan:
+        """`by_default` passes over the project's own commands, which may have rotted for good."""
+        key = f"{version} {by_default}"
+        if key not in self._plans:
+            settings = replace(self.request.settings, runtimes={self.ecosystem: version})
+            request = replace(self.request, settings=settings, takes_defaults=by_default)
+            self._plans[key] = plan_of(self.repository, self.inventory, request)
+        return self._plans[key]
+
+    @property
+    def series(self) -> list[ReleaseSeries]:
+        """Those that an attempt can use, oldest first."""
+        known = series_of(self.ecosystem)
+        return [each for each in known if each.versions.lowest >= self.recoverer.oldest_runtime]
+
+    def is_here(self, series: ReleaseSeries) -> bool:
+        return bool(self._installed(series))
+
+    def _installed(self, series: ReleaseSeries) -> str:
+        if not self._versions:
+            for each in reversed(installed_runtimes(self.ecosystem, self.repository.root)):
+                self._versions |= {one.name: each.version for one in self.series if one.versions.holds(each.numbers)}
+        return self._versions.get(series.name, "")
+
+    def version_of(self, series: ReleaseSeries) -> str:
+        """Empty if it is not to be had."""
+        if not self._installed(series) and series.name not in self.unavailable and self.request.may_install:
+            try:
+                found = install_runtime(self.ecosystem, series.name, self.request.progress, self.repository.root)
+                self._versions[series.name] = found.version
+            except UsageError as error:
+                self.request.progress(f"{self.title} {code(series.name)} is passed over. {error}")
+        if not self._installed(series) and series.name not in self.unavailable:
+            self.unavailable.append(series.name)
+        return self._installed(series)
+
+    def series_holding(self, version: str) -> ReleaseSeries | None:
+        numbers = tuple(map(int, version.split("."))) if version else ()
+        return next((each for each in series_of(self.ecosystem) if numbers and each.versions.holds(numbers)), None)
+
+    def path(self, name: str) -> str:
+        return paths.join(self.directory, name)
+
+
+def _recoverable(plan: ReplayPlan) -> list[Workspace]:
+    return [each for each in plan.spaces if ECOSYSTEMS[each.ecosystem].recoverer]
+
+
+def _inferred_manifest(inventory: Inventory) -> dict[str, bytes]:
+    """For the language with the most imports that nothing declares."""
+    loose = (each for each in inventory.all(LooseImport) if each.status is ImportStatus.NO_MANIFEST)
+    by_ecosystem = grouped(loose, lambda each: each.ecosystem)
+    for ecosystem in sorted(by_ecosystem, key=lambda name: -len(by_ecosystem[name])):
+        if load := ECOSYSTEMS[ecosystem].recoverer:
+            name, text = load().manifest_of(sorted({each.package for each in by_ecosystem[ecosystem]}))
+            return {name: text.encode()}
+    return {}

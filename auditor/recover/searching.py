@@ -1,0 +1,68 @@
+"""Goes back in time until the project works."""
+
+from collections.abc import Iterator, Sequence
+
+from auditor.ecosystems.recovering import Era
+from auditor.model.errors import UsageError
+from auditor.model.packages import LockKind
+from auditor.model.prose import code
+from auditor.recover.candidates import Day, candidates
+from auditor.recover.trials import Trial, Trials, context_of
+from auditor.verify.plan import ReplayPlan
+
+# A test that fails in this many eras, with nothing else wrong, is taken to fail in all.
+_CONFIRMATIONS = 3
+_FALLBACKS = 2
+
+
+def go_back(trials: Trials, plan: ReplayPlan, days: Sequence[Day]) -> None:
+    """The best of `trials.made` is the result, also where the budget ends first."""
+    _require_dates(trials, plan)
+    for own_plan, era in _eras(trials, plan, days):
+        if trials.mended(own_plan, era).is_flawless:
+            return
+        settled = {(each.era.runtime, each.era.day) for each in trials.made if each.is_usable}
+        if len(settled) >= _CONFIRMATIONS:
+            return
+
+
+def best_of(made: Sequence[Trial]) -> Trial:
+    """The earliest attempt that no other betters, so today's if it will do."""
+    top = max(made, key=lambda each: (each.is_usable, -len(each.failed) if each.is_usable else 0, each.rank))
+    return next((each for each in made if top.is_usable and each.is_usable and each.is_as_good_as(top)), top)
+
+
+def _eras(trials: Trials, plan: ReplayPlan, days: Sequence[Day]) -> Iterator[tuple[ReplayPlan, Era]]:
+    subject, tried = trials.subject, []
+    for day, version in candidates(subject, plan, days):
+        tried.append(Era(version, day.day))
+        yield subject.plan_on(version), tried[-1]
+        if len(tried) == _FALLBACKS:
+            yield from _fallbacks(trials, tried[:1])
+    yield from _fallbacks(trials, tried[1:_FALLBACKS] if len(tried) >= _FALLBACKS else tried)
+
+
+def _fallbacks(trials: Trials, eras: Sequence[Era]) -> Iterator[tuple[ReplayPlan, Era]]:
+    """The lock itself may be at fault, or commands that needed their CI service."""
+    for era in eras:
+        own, default = trials.subject.plan_on(era.runtime), trials.subject.plan_on(era.runtime, by_default=True)
+        locks = (lock for each in own.spaces[0].manifests for lock in each.locks)
+        if any(each.kind is LockKind.NATIVE for each in locks) and not any(each.is_usable for each in trials.made):
+            yield own, Era(era.runtime, era.day, keeps_lock=False)
+        if _commands(default) != _commands(own) and default.checks and not any(each.is_usable for each in trials.made):
+            yield default, era
+
+
+def _commands(plan: ReplayPlan) -> list[str]:
+    return [each.command for each in (*plan.setup, *plan.checks)]
+
+
+def _require_dates(trials: Trials, plan: ReplayPlan) -> None:
+    """Some installers pass over a date in silence where the index gives none."""
+    manifests = context_of(plan).project.manifests
+    name = next((each.name for one in manifests for each in one.dependencies if not each.is_from_source), "")
+    if name and trials.dates.has_no_dates(name):
+        raise UsageError(
+            f"Your package index gives no upload times for {code(name)}, so nothing can be installed as of a day. "
+            "Run it with one that does, in `PIP_INDEX_URL` or `npm_config_registry`."
+        )

@@ -1,0 +1,163 @@
+"""The files that hold a working environment, and the replay that proves them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from auditor.ecosystems.probing import regular_bytes
+from auditor.model.errors import UsageError
+from auditor.model.prose import code
+from auditor.model.settings import ReplaySettings
+from auditor.recover.project import Subject
+from auditor.recover.trials import OutOfTimeError, Trial, Trials, context_of
+from auditor.repository import configuration
+from auditor.repository.stores import MAX_FILE_BYTES, Amended
+from auditor.resolution import ECOSYSTEMS
+from auditor.syntax.runtimes import runtimes
+from auditor.verify import record as records
+from auditor.verify.plan import plan_of
+from auditor.verify.replay import Replay
+from auditor.verify.verdict import ReplayVerdict
+
+RECORD = ".repro-audit-replay.json"
+
+
+class WrittenDown(Struct):
+    files: dict[str, bytes]
+    """By path. The record is not among them."""
+    settings: ReplaySettings
+    notes: list[str] = field(default_factory=list)
+    proof: Trial | None = None
+    record: dict[str, Any] = field(default_factory=dict)
+    is_proved: bool = False
+
+
+def write_down(trials: Trials, working: Trial, *, runs: int, is_confined: bool) -> WrittenDown:
+    """The least that passes a clean replay: a version file beside a lock that still holds, or else a new lock too."""
+    if _lock_holds(trials, working):
+        found = _proved(trials, working, _with_own_lock(trials, working), runs, is_confined)
+        if found.is_proved:
+            return found
+    return _proved(trials, working, _with_new_lock(trials, working), runs, is_confined)
+
+
+def _lock_holds(trials: Trials, working: Trial) -> bool:
+    era, space = working.era, working.plan.spaces[0]
+    if not era.keeps_lock or era.added or era.replaced or trials.subject.inferred:
+        return False
+    locked = {(each.name, each.version) for path in working.plan.installed_files for each in space.locks.get(path, ())}
+    canonical = ECOSYSTEMS[space.ecosystem].canonical_name
+    own = {*trials.recoverer.brought_along, *(canonical(each.name) for each in space.projects)}
+    if space.locks and not trials.recoverer.brought_along:
+        return True
+    installed = {(name, version) for name, version in working.versions.items() if name not in own}
+    return bool(locked) and installed <= locked
+
+
+def _with_own_lock(trials: Trials, working: Trial) -> WrittenDown:
+    subject = trials.subject
+    is_default = working.plan is subject.plan_on(working.era.runtime, by_default=True)
+    table: dict[str, Any] = {"variables": trials.made_up}
+    if is_default or subject.request.settings.setup is not None:
+        table["setup"] = [each.command for each in working.plan.setup]
+    return _with_settings(trials, working, _version_file(subject, working), table, [])
+
+
+def _with_new_lock(trials: Trials, working: Trial) -> WrittenDown:
+    subject, era = trials.subject, working.era
+    if era.day is None:
+        # Today's own commands chose these, and another installer might choose others.
+        era = replace(
+            era, pins=tuple(pair for pair in working.versions.items() if pair[0] != "pip" and ", " not in pair[1])
+        )
+    recipe = trials.recoverer.locking(context_of(working.plan), working.plan.setup, era)
+    trials.journal.tell("Writing the lock")
+    made = trials.attempt(working.plan, era, then=recipe.steps)
+    files = subject.inferred | _version_file(subject, working)
+    for name in recipe.files:
+        file = trials.result_file(name)
+        data = regular_bytes(file) if file.is_file() and file.stat().st_size <= MAX_FILE_BYTES else None
+        if made.run.failure or data is None:
+            raise UsageError(f"It works, but {code(name)} could not be made: {code(made.error())}.")
+        files[subject.path(name)] = data
+    table = {"setup": [each.command for each in recipe.setup], "variables": {**recipe.variables, **trials.made_up}}
+    return _with_settings(trials, working, files, table, list(recipe.notes))
+
+
+def _version_file(subject: Subject, working: Trial) -> dict[str, bytes]:
+    names = [each.name for each in runtimes()[subject.ecosystem].version_files if each.is_for_developers]
+    present = [path for path in map(subject.path, names) if subject.repository.has(path)]
+    series = subject.series_holding(working.era.runtime)
+    version = series.name if series else working.era.runtime
+    stale = [
+        path
+        for path in present
+        if not f"{subject.repository.text(path).strip().lstrip('v')}.".startswith(f"{version}.")
+    ]
+    return dict.fromkeys(stale if present else [subject.path(names[0])], f"{version}\n".encode())
+
+
+def _with_settings(
+    trials: Trials, working: Trial, files: dict[str, bytes], table: dict[str, Any], notes: list[str]
+) -> WrittenDown:
+    """`verify` would otherwise take its commands from the jobs and pages, which do not know the lock."""
+    subject, given = trials.subject, trials.subject.request.settings
+    if [each.command for each in working.plan.checks] != _planned_checks(subject, working):
+        table["checks"] = [each.command for each in working.plan.checks]
+    table = {key: value for key, value in table.items() if value}
+    settings = replace(given, runtimes={}, **(table | {"variables": {**table.get("variables", {}), **given.variables}}))
+    if not table:
+        return WrittenDown(files, settings, notes)
+    path = subject.repository.settings.path or configuration.FILE_NAME
+    is_ours = subject.repository.has(path) or not subject.repository.settings.path
+    if subject.repository.settings.verify != ReplaySettings() or not is_ours:
+        notes.append(f"{code(path)} is left as it is. Give its `[verify]` table the commands of the replay.")
+    else:
+        name = "tool.repro-audit.verify" if path.endswith("pyproject.toml") else "verify"
+        old = subject.tree.read(path).rstrip(b"\r\n") + b"\n\n" if subject.repository.has(path) else b"version = 1\n\n"
+        files = files | {path: old + _toml(name, table).encode()}
+    return WrittenDown(files, settings, notes)
+
+
+def _planned_checks(subject: Subject, working: Trial) -> list[str]:
+    """What `verify` will run by itself, once the version file is there."""
+    settings = replace(subject.repository.settings.verify, runtimes={subject.ecosystem: working.era.runtime})
+    plan = plan_of(subject.repository, subject.inventory, replace(subject.request, settings=settings, only=None))
+    return [each.command for each in plan.checks]
+
+
+def _toml(name: str, table: Mapping[str, Sequence[str] | Mapping[str, str]]) -> str:
+    """JSON's strings are TOML's."""
+    lines = [f"[{name}]"]
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            lines += [f"{key}.{each} = {json.dumps(text, ensure_ascii=False)}" for each, text in value.items()]
+        else:
+            lines += [f"{key} = [", *(f"    {json.dumps(each, ensure_ascii=False)}," for each in value), "]"]
+    return "\n".join(lines) + "\n"
+
+
+def _proved(trials: Trials, working: Trial, written: WrittenDown, runs: int, is_confined: bool) -> WrittenDown:
+    """From the commit and these files alone, with no cache."""
+    subject = trials.subject
+    trials.journal.tell(f"Replaying from {', '.join(map(code, written.files)) or 'the commit'}")
+    tree = Amended(subject.tree, written.files)
+    repository, inventory = subject.survey(tree)
+    settings = replace(written.settings, runs=runs, timeout=min(written.settings.timeout, max(trials.seconds_left, 1)))
+    request = replace(subject.request, settings=settings, recorded_runtimes={subject.ecosystem: working.era.runtime})
+    plan = plan_of(repository, inventory, request)
+    if plan.obstacles:
+        raise UsageError(" ".join(plan.obstacles))
+    replay = Replay(plan, tree, inventory, [], is_confined, trials.journal)
+    start = records.starting_point(replay, repository, {subject.path(RECORD)})
+    result = replay.perform(varies=False)
+    if trials.seconds_left <= 0 and result.verdict is not ReplayVerdict.VERIFIED:
+        raise OutOfTimeError
+    written.record = records.completed(start, result, replay)
+    proofs = [Trial(working.era, each, plan) for each in result.runs]
+    written.proof = next((each for each in proofs if not each.is_as_good_as(working)), proofs[0])
+    written.is_proved = written.proof.is_as_good_as(working)
+    return written
