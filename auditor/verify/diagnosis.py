@@ -26,7 +26,8 @@ _NO_NETWORK = regex(
 _REFUSED_PORT = regex(r"(?i)(?:port[ =]|PGSQL\.|[\w\]]:|', )(\d{4,5})\b")
 _NO_PROGRAM = regex(r"\b(?:(?:ba)?sh|make|env): (?:(?:line )?\d+: )?([\w.+-]+): (?:command )?not found")
 _NO_VARIABLE = regex(
-    r"raise KeyError\(key\)(?: from None)?\s+(?:E\s+)?KeyError: '(\w+)'|Set the (\w+) environment variable"
+    r"(?:raise KeyError\(key\)(?: from None)?|<frozen os>.{0,40}__getitem__(?:\s+\?\?\?)?)\s+(?:E\s+)?KeyError: '(\w+)'"
+    r"|self = environ\(.*\s*,? key = '(\w+)'|Set the (\w+) environment variable"
     r"|\b(\w+) not found\. Declare it as envvar|Environment variable \"(\w+)\" not set"
     r"|Could not locate a Flask application.*?(FLASK_APP)"
 )

@@ -57,6 +57,9 @@ def interface(call, source, project):
     usages = {name: call(*name.split(), "--help").partition("\noptions:")[2] for name in commands}
     action = yaml.safe_load((source / "action.yml").read_text())
     outputs = {name: json.loads(call(*name.split(), "--format", "json")) for name in JSON_OUTPUTS}
+    # Only a replay that fails has problems.
+    failed = json.loads(call("verify", "--no-sandbox", "--run", "false", "--format", "json"))
+    outputs["verify --no-sandbox"]["problems"] += failed["problems"]
     outputs["fleet"] = json.loads(call("fleet", ".", "-o", project.parent / "fields", "--format", "json"))
     return {
         "options": {name: sorted(_options(usage)) for name, usage in usages.items()},
