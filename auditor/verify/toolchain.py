@@ -115,6 +115,9 @@ class Toolchain(Struct):
         """A script also needs the package that it is part of, or the interpreter that has its packages."""
         self.programs[name] = file
         self.visible.add(file)
+        if (Path(file).parent.parent / "conda-meta").is_dir():
+            # Its libraries are in its environment.
+            self.show_prefix(file)
         if node_package := re.match(r".*/node_modules/(?:@[^/]+/)?[^/]+", file):
             self.visible.add(node_package[0])
         elif python := _python_in_shebang(file):

@@ -74,10 +74,9 @@ def summary_of(
         text = f"It passes{on}, with {listing(kinds)}."
     elif verdict is ReplayVerdict.PLAN_WRONG:
         options = " ".join(dict.fromkeys(each.option for each in problems))
-        causes = listing(dict.fromkeys(each.cause for each in problems))
-        text = f"The cause is {causes}. Run it again with {command(options)}."
+        text = f"{problems[0].message} Run it again with {command(options)}."
     else:
-        text = f"The cause{on} is {listing(dict.fromkeys(each.cause for each in problems if not each.option))}."
+        text = next(each.message for each in problems if not each.option) + (f" It ran{on}." if on else "")
     if plan.left_out:
         text += f" Left out: {listing(map(code, plan.left_out), 3)}."
     return text
