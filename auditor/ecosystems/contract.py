@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
+from auditor.dated.days import end_of
 from auditor.loading import load
-from auditor.model.edits import Edit, Replace, Run
+from auditor.model.edits import CannotFixError, Edit, Replace, Run
 from auditor.model.facts import Fact
 from auditor.model.fixes import LockPlan, LockTarget
 from auditor.model.packages import LooseImport
@@ -40,8 +41,14 @@ class LockTool(Struct, frozen=True):
     """The option that resolves for one version of the runtime."""
     date_option: str = ""
     """The option that passes over whatever was published after a moment."""
-    date_caveat: str = ""
-    """A sentence on what else a lock that was made with `date_option` needs."""
+    date_options: "Callable[[date, str], list[str]] | None" = None
+    """Takes the day and the runtime, where `date_option` alone will not do."""
+    days_apart: "Callable[[date, str], Mapping[str, date]]" = lambda day, runtime: {}
+    """The packages to which those give a day of their own."""
+    needs_upload_times: bool = False
+    """With a date, it fails on an index that gives none, and does not say so."""
+    records_date: bool = False
+    """A strict install refuses its dated lock. A second run, with no date, keeps the versions and drops the date."""
     old_refresh_option: str = ""
     """An option without which old releases of the tool upgrade everything, and which new ones refuse."""
     prerequisite: str = ""
@@ -88,38 +95,50 @@ class Ecosystem(Struct, frozen=True):
     lock_tools: Mapping[str, LockTool] = field(default_factory=dict)
 
     def lock_plan(self, target: LockTarget, runtime: str = "", as_of: "date | None" = None) -> LockPlan:
-        """The steps that write a project's lock: for one version of its runtime, and from one day's releases."""
+        """The steps that write a project's lock: for one version of its runtime, and from one day's releases.
+
+        Raises `CannotFixError` if the tool cannot keep to a day.
+        """
         tool = self.lock_tools[target.tool]
         program, *words = (tool.refresh if target.is_stale and tool.refresh else tool.create).split()
-        options, limits = {}, []
+        options, replaced, limits = [], [], []
         if runtime and tool.runtime_option:
-            options[tool.runtime_option] = runtime
+            options.append(f"{tool.runtime_option}={runtime}")
+            replaced.append(tool.runtime_option)
         elif runtime:
             limits.append(
                 f"`{program}` has no option to lock for {code(runtime)}: it goes by the project and the host."
             )
-        if as_of and tool.date_option:
-            # A bare date would end at the host's midnight.
-            options[tool.date_option] = f"{as_of.isoformat()}T23:59:59Z"
-            limits += filter(None, [tool.date_caveat])
-        elif as_of:
-            limits.append(f"`{program}` has no option to lock as of {as_of.isoformat()}: it takes today's releases.")
-        runs = [
-            Run((target.wrapper or program, *words, *_with_options(arguments, options)), target.directory)
-            for arguments in target.arguments
-        ]
+        if as_of:
+            options += _date_options(tool, as_of, runtime)
+            replaced.append(tool.date_option)
+
+        def run(arguments: Iterable[str]) -> Run:
+            return Run((target.wrapper or program, *words, *arguments), target.directory)
+
+        runs = [run([*_without(arguments, tuple(replaced)), *options]) for arguments in target.arguments]
+        if as_of and tool.records_date:
+            runs += map(run, target.arguments)
         return LockPlan((*target.preparation, *runs), tuple(limits))
 
 
-def _with_options(arguments: Iterable[str], options: Mapping[str, str]) -> list[str]:
-    """Each option takes the place of an earlier value of it, since a tool may refuse two."""
+def _date_options(tool: LockTool, day: "date", runtime: str) -> list[str]:
+    if not tool.date_option:
+        raise CannotFixError(
+            f"`{tool.create.split()[0]}` has no option to lock as of {day}, and would take today's releases."
+        )
+    return tool.date_options(day, runtime) if tool.date_options else [f"{tool.date_option}={end_of(day)}"]
+
+
+def _without(arguments: Iterable[str], options: tuple[str, ...]) -> list[str]:
+    """Drops the options whose names start so, with their values, since a tool may refuse two."""
     kept, words = [], iter(arguments)
     for word in words:
-        if word in options:
-            next(words, None)
-        elif word.partition("=")[0] not in options:
+        if not word.startswith(options):
             kept.append(word)
-    return [*kept, *(f"{name}={value}" for name, value in options.items())]
+        elif "=" not in word:
+            next(words, None)
+    return kept
 
 
 @cache

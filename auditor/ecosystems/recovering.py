@@ -77,8 +77,3 @@ class Recoverer(Struct, frozen=True):
     """What its steps run, besides the programs of today's plan."""
     brought_along: Sequence[str] = ()
     """Packages that an attempt has though no lock names them."""
-
-
-def end_of(day: date) -> str:
-    """A bare date would end at the machine's midnight."""
-    return f"{day.isoformat()}T23:59:59Z"

@@ -1,5 +1,6 @@
 """Makes or refreshes locks with the project's own package managers. These may run the project's code."""
 
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from auditor import gate
 from auditor.ecosystems.contract import LockTool, ecosystem_named
 from auditor.ecosystems.locking import ignore_rule
+from auditor.fix.dating import AsOf, confirm_days, why_undated
 from auditor.fix.plan import Plan
 from auditor.fix.planners import LOCK_RULES
 from auditor.fix.rewriting import edited_files
@@ -42,8 +44,14 @@ def lock_jobs(findings: Iterable[Finding]) -> list[LockJob]:
     return [LockJob(target, same) for target, same in by_target.items()]
 
 
-def plan_for(target: LockTarget) -> LockPlan:
-    return ecosystem_named(target.ecosystem).lock_plan(target)
+def plan_for(target: LockTarget, as_of: AsOf | None) -> LockPlan:
+    ecosystem = ecosystem_named(target.ecosystem)
+    if as_of is None:
+        return ecosystem.lock_plan(target)
+    # A list that was compiled for one version of the runtime stays so.
+    option = _tool_of(target).runtime_option
+    is_chosen = option and any(word.startswith(option) for each in target.arguments for word in each)
+    return ecosystem.lock_plan(target, "" if is_chosen else as_of.runtime_of(target), as_of.day)
 
 
 def _tool_of(target: LockTarget) -> LockTool:
@@ -63,19 +71,22 @@ class Locker(Struct):
     audit: Callable[[], gate.Audit]
     """Of the files as they are now."""
     shell: Shell
+    as_of: AsOf | None = None
     ran: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def run(self, job: LockJob, target: LockTarget) -> None:
         lock = self.root / target.path
         before = lock.read_bytes() if _is_plain_file(lock) else None
         owner = (lock if before is not None else lock.parent).stat()
-        had = set(self.plan.files)
+        had, is_new = set(self.plan.files), not os.path.lexists(lock)
         try:
-            command = self._take_steps(target, plan_for(target).steps)
-            self._check(job, target, command)
+            command = self._lock(job, target)
         except CannotFixError as error:
             if before is not None and not (lock.is_file() and lock.read_bytes() == before):
                 write_file(lock, before)
+            elif self.as_of and is_new:
+                lock.unlink(missing_ok=True)
             for path in set(self.plan.files) - had:
                 self._restore(path, str(error))
             self.give_up(job, str(error))
@@ -89,6 +100,34 @@ class Locker(Struct):
                 self.plan.fixed += job.findings
         if _is_plain_file(lock):
             keep_owner(lock, owner)
+
+    def _lock(self, job: LockJob, target: LockTarget) -> str:
+        """What was done, as a command to show."""
+        plan = plan_for(target, self.as_of)
+        try:
+            command = self._take_steps(target, plan.steps)
+        except CannotFixError as error:
+            if cause := self._undated_index(job, target):
+                raise CannotFixError(cause) from error
+            raise
+        self._check(job, target, command)
+        if self.as_of:
+            runtime, day = self.as_of.runtime_of(target), self.as_of.day
+            apart = _tool_of(target).days_apart(day, runtime)
+            kept = _locked_versions(self.plan.result.inventory, target.path)
+            self.notes += [*confirm_days(self.audit(), target.path, kept, day, apart), *plan.limits]
+            if not runtime:
+                self.notes.append(
+                    f"Nothing selects a runtime for {code(target.path)}, and this machine's may be too new for the "
+                    f"releases of {day}. `repro-audit recover` finds one that works."
+                )
+        return command
+
+    def _undated_index(self, job: LockJob, target: LockTarget) -> str:
+        if not (self.as_of and _tool_of(target).needs_upload_times):
+            return ""
+        before = self.plan.result
+        return why_undated(before, [each for each in _manifests(before.inventory) if each.path in job.manifests])
 
     def give_up(self, job: LockJob, problem: str) -> None:
         """An edit that made a lock stale is taken back, since a strict install would now fail. So is a new manifest."""
@@ -162,7 +201,7 @@ class Locker(Struct):
         if not written:
             return
         try:
-            self._take_steps(target, plan_for(replace(target, preparation=())).steps)
+            self._take_steps(target, plan_for(replace(target, preparation=()), self.as_of).steps)
         except CannotFixError:
             for path, data in before.items():
                 write_file(self.root / path, data)
@@ -181,6 +220,11 @@ class Locker(Struct):
         if edit:
             self._edit(edit)
         return edit is not None
+
+
+def _locked_versions(inventory: Inventory, path: str) -> set[tuple[str, str]]:
+    locks = (lock for manifest in _manifests(inventory) for lock in manifest.locks if lock.path == path)
+    return {(name, each) for lock in locks for name, versions in (lock.packages or {}).items() for each in versions}
 
 
 def _direct_versions(inventory: Inventory, path: str) -> dict[str, object]:

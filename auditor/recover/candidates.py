@@ -1,18 +1,14 @@
 """The days and the runtimes with which a project probably worked, the likeliest first."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from auditor.dated.releases import ReleaseSeries
-from auditor.model.errors import UsageError
-from auditor.model.prose import code
 from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.recover.project import Subject
 from auditor.recover.trials import context_of
-from auditor.repository.changes import commit_of
+from auditor.repository.days import day_of, last_change
 from auditor.repository.git import git
 from auditor.verify.plan import ReplayPlan
 from auditor.verify.runtime_selections import ProjectClaims
@@ -29,23 +25,6 @@ class Day(NamedTuple):
     """Names it, as in "the last commit"."""
 
 
-def day_of(root: Path, text: str) -> date:
-    """For `--as-of`."""
-    with suppress(ValueError):
-        return date.fromisoformat(text)
-    commit = "" if text.startswith("-") else commit_of(root, text)
-    if not commit or not (found := _last_change(root, commit)):
-        raise UsageError(f"`--as-of` takes a date such as 2021-06-30, or a git ref. {code(text)} is neither.")
-    return found
-
-
-def _last_change(root: Path, commit: str, *patterns: str) -> date | None:
-    seconds = (git(root, "log", "-1", "--format=%ct", commit, "--", *patterns) or "").strip()
-    with suppress(ValueError, OverflowError, OSError):
-        return datetime.fromtimestamp(int(seconds), UTC).date()
-    return None
-
-
 def candidate_days(subject: Subject, plan: ReplayPlan, as_of: str, today: date) -> list[Day]:
     root = subject.repository.root
     if as_of:
@@ -54,10 +33,10 @@ def candidate_days(subject: Subject, plan: ReplayPlan, as_of: str, today: date) 
     files = [f":(literal){path}" for each in manifests for path in (each.path, *(lock.path for lock in each.locks))]
     tags = (git(root, "rev-list", "--tags", "--max-count=1") or "").split()
     found = [
-        (_last_change(root, "HEAD", *files), "the last change of its manifests"),
-        (_last_change(root, "HEAD", *_CODE), "the last change of its code"),
-        (_last_change(root, "HEAD"), "the last commit"),
-        (_last_change(root, tags[0]) if tags else None, "the last tag"),
+        (last_change(root, "HEAD", *files), "the last change of its manifests"),
+        (last_change(root, "HEAD", *_CODE), "the last change of its code"),
+        (last_change(root, "HEAD"), "the last commit"),
+        (last_change(root, tags[0]) if tags else None, "the last tag"),
     ]
     days = [Day(day, why) for day, why in found if day]
     # A bot or a typo's fix may touch a project long after anyone last ran it.

@@ -7,8 +7,9 @@ import pytest
 from auditor import gate
 from auditor.ecosystems.contract import ecosystem_named, ecosystems
 from auditor.fix.running import run_program
+from auditor.model.edits import CannotFixError
 from auditor.model.fixes import LockTarget
-from tests.fix.conftest import npm_project, sh, succeeds
+from tests.fix.conftest import npm_project, succeeds
 from tests.fix.test_strict_installs import pdm_project
 from tests.managers import pyproject
 from tests.support import write
@@ -40,7 +41,7 @@ def locked(root, **choices):
 
 @pytest.mark.parametrize(
     ("project", "program", "check"),
-    [(requirements, "uv", "true"), (npm_project, "npm", "npm ci"), (uv_project, "uv", "")],
+    [(requirements, "uv", "true"), (npm_project, "npm", "npm ci"), (uv_project, "uv", "uv lock --check")],
     ids=["uv pip", "npm", "uv"],
 )
 def test_a_lock_as_of_a_day_has_that_days_release_and_no_later_one(tmp_path, index, use, project, program, check):
@@ -49,14 +50,8 @@ def test_a_lock_as_of_a_day_has_that_days_release_and_no_later_one(tmp_path, ind
     root = write(tmp_path / "repo", project({"beta": ">=1"}, index.url))
     text, plan = locked(root, as_of=DAY)
     assert ("1.1.7" in text, "1.2.7" in text) == (True, False)
-    if check:
-        assert plan.limits == ()
-        succeeds(root, check)
-    else:
-        assert "`exclude-newer` in `[tool.uv]`" in plan.limits[0]
-        manifest = root / "pyproject.toml"
-        manifest.write_text(manifest.read_text() + 'exclude-newer = "2021-06-01T23:59:59Z"\n')
-        assert sh(root, "uv lock --check").returncode == 0
+    assert plan.limits == ()
+    succeeds(root, check)
 
 
 def test_pdm_locks_as_of_a_day(tmp_path, index, use):
@@ -80,6 +75,11 @@ def test_a_list_is_locked_for_the_runtime_that_is_asked_for(tmp_path, index, use
     ("name", "tool"), [(name, tool) for name, each in ecosystems().items() for tool in each.lock_tools]
 )
 def test_a_plan_passes_on_each_choice_or_says_that_it_cannot(name, tool):
-    plan = ecosystem_named(name).lock_plan(LockTarget(name, tool, "a.lock", ""), "9.8.7", DAY)
-    for choice in ("9.8.7", "2021-06-01"):
-        assert (choice in " ".join(plan.steps[0].argv)) != (choice in " ".join(plan.limits))
+    ecosystem, target = ecosystem_named(name), LockTarget(name, tool, "a.lock", "")
+    plan = ecosystem.lock_plan(target, "9.8.7")
+    assert ("9.8.7" in " ".join(plan.steps[0].argv)) != ("9.8.7" in " ".join(plan.limits))
+    if ecosystem.lock_tools[tool].date_option:
+        assert "2021-06-01T23:59:59Z" in " ".join(ecosystem.lock_plan(target, as_of=DAY).steps[0].argv)
+    else:
+        with pytest.raises(CannotFixError, match="no option to lock as of 2021-06-01"):
+            ecosystem.lock_plan(target, as_of=DAY)

@@ -54,6 +54,11 @@ def index_pins(repository: Repository, inventory: Inventory) -> Iterator[IndexPi
         yield from _locked(repository, project, lock, manifests, doubt)
 
 
+def pins_of_lock(repository: Repository, project: Project, lock: Lock, manifests: list[Manifest]) -> Iterator[IndexPin]:
+    """Whether or not it is committed."""
+    return _locked(repository, project, lock, manifests, "")
+
+
 def _names_a_source(command: Command) -> bool:
     if any(map(_VARIABLE.fullmatch, command.environment)) or command.output.endswith(".npmrc"):
         return True

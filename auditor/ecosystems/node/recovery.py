@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from auditor.dated.days import end_of
 from auditor.ecosystems.node.replay.managers import MANAGERS, locking_managers
 from auditor.ecosystems.node.replay.scripts import manifest_of
-from auditor.ecosystems.recovering import CACHE, RESULTS, DatedInstall, Era, LockRecipe, Recoverer, Releases, end_of
+from auditor.ecosystems.recovering import CACHE, RESULTS, DatedInstall, Era, LockRecipe, Recoverer, Releases
 from auditor.ecosystems.replaying import RecipeContext, ReplayStep, StepKind
 from auditor.model import shell
 from auditor.model.packages import LooseImport

@@ -31,6 +31,19 @@ _RUNTIME = Runtime(
     truncated_versions=("3.1",),
 )
 
+
+def _uv(command: str, *, runtime_option: str = "", records_date: bool = False) -> LockTool:
+    return LockTool(
+        command,
+        runtime_option=runtime_option,
+        date_option="--exclude-newer",
+        date_options=lazy("ecosystems.python.dated_installs:uv_date_options"),
+        days_apart=lazy("ecosystems.python.dated_installs:days_apart"),
+        needs_upload_times=True,
+        records_date=records_date,
+    )
+
+
 PYTHON = Ecosystem(
     "python",
     runtime=_RUNTIME,
@@ -74,18 +87,19 @@ PYTHON = Ecosystem(
     recoverer=lambda: load("ecosystems.python.recovery:RECOVERER"),
     pin_commit=lazy("ecosystems.python.editing:pin_commit"),
     lock_tools={
-        "uv": LockTool(
-            "uv lock",
-            date_option="--exclude-newer",
-            date_caveat="uv records the date in the lock. "
-            "Give `exclude-newer` in `[tool.uv]` the same value, or `--locked` fails.",
-        ),
+        "uv": _uv("uv lock", records_date=True),
         "poetry": LockTool("poetry lock", old_refresh_option="--no-update"),
-        "pdm": LockTool("pdm lock", "pdm lock --update-reuse", date_option="--exclude-newer", hides_staleness=True),
+        "pdm": LockTool(
+            "pdm lock",
+            "pdm lock --update-reuse",
+            date_option="--exclude-newer",
+            needs_upload_times=True,
+            hides_staleness=True,
+        ),
         "pipenv": LockTool("pipenv lock", "pipenv upgrade --lock-only", may_move_others=True),
         "pixi": LockTool("pixi lock", hides_staleness=True),
         "conda-lock": LockTool("conda-lock lock"),
-        "uv-pip": LockTool("uv pip compile", runtime_option="--python-version", date_option="--exclude-newer"),
+        "uv-pip": _uv("uv pip compile", runtime_option="--python-version"),
         "pip-tools": LockTool("pip-compile"),
     },
 )

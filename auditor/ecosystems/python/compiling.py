@@ -16,7 +16,8 @@ _REPEATABLE = Allowed(
     "--generate-hashes --universal --allow-unsafe --strip-extras --no-strip-extras --no-strip-markers --all-extras "
     "--extra= --group= --python-version= --python-platform= --resolver= --no-annotate --annotation-style= -q --quiet "
     "--no-emit-index-url --emit-index-url --no-emit-trusted-host --no-emit-package= --unsafe-package= --no-deps "
-    "-c= --constraint= --override= --exclude-newer= --resolution= --prerelease= --pre -o= --output-file="
+    "-c= --constraint= --override= --exclude-newer= --exclude-newer-package= --resolution= --prerelease= --pre "
+    "-o= --output-file="
 )
 
 

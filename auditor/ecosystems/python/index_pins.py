@@ -54,6 +54,15 @@ def index_pins(repository: Repository, inventory: Inventory) -> Iterator[IndexPi
             yield from (replace(each, is_optional_list=True) for each in pins)
 
 
+def pins_of_lock(repository: Repository, project: Project, lock: Lock, manifests: list[Manifest]) -> Iterator[IndexPin]:
+    """Whether or not it is committed. A compiled list need not repeat the index that its source names."""
+    if lock.kind is not LockKind.LIST:
+        yield from _locked(repository, project, lock, manifests)
+    elif listed := repository.peek(lock.path, parse_requirements):
+        source = next((each.path for each in manifests if each.path != lock.path), lock.path)
+        yield from _exact(project, listed, choice_for(repository, source), (lock.path,))
+
+
 def _names_a_source(command: Command) -> bool:
     if any(map(_VARIABLE.fullmatch, command.environment)):
         return True
@@ -118,6 +127,12 @@ def _exact(
                 is_for_development=each.group == "dev",
                 needs_fitting_file=not each.is_conditional and not each.group,
             )
+
+
+def choice_for(repository: Repository, manifest: str) -> IndexChoice:
+    if manifest.endswith((".toml", ".py", ".cfg", "Pipfile")):
+        return _choice_of_manifest(repository, manifest, "")
+    return _choice_of_lists(repository, [manifest], "")
 
 
 def _choice_of_lists(repository: Repository, lists: list[str], doubt: str) -> IndexChoice:

@@ -68,9 +68,10 @@ class SimpleApi:
 
     def release_days(self, web: Web, pin: IndexPin) -> dict[str, date | None]:
         """That of its first file. Wheels for a new Python may come years later."""
-        if not (self._settings.main and re.fullmatch(_NAME, pin.name)):
+        index = pin.choice.recorded or next(iter(self._settings.main), "")
+        if not (index and re.fullmatch(_NAME, pin.name)):
             return {}
-        releases = self._releases(web, f"{plain(self._settings.main[0])}/{pin.name}/", pin.name)
+        releases = self._releases(web, f"{plain(index)}/{pin.name}/", pin.name)
         return {
             version: min(filter(None, (each.uploaded for each in files)), default=None)
             for version, files in releases.items()

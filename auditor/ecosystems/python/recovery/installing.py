@@ -2,24 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 
 from msgspec.structs import replace
 
-from auditor.dated.releases import series_of
+from auditor.ecosystems.python.dated_installs import day_of_build_tools, uv_date_options
 from auditor.ecosystems.python.recovery.requests import locked_versions, request_of
 from auditor.ecosystems.python.replay.pip_words import PipInstall
-from auditor.ecosystems.recovering import CACHE, DatedInstall, Era, end_of
+from auditor.ecosystems.recovering import CACHE, DatedInstall, Era
 from auditor.ecosystems.replaying import TOOL_PYTHON, RecipeContext, ReplayStep, StepKind
 from auditor.model import shell
 from auditor.model.facts import Pin
 
 ORIGIN = "this recovery"
-BUILD_TOOLS = ("setuptools", "wheel")
-# uv builds a `setup.py` through the back end that came with setuptools 40.8, and an editable one through 64.
-_FIRST_BACK_END = date(2019, 3, 1)
+# uv makes an editable install through the back end that came with setuptools 64.
 _FIRST_EDITABLE = date(2022, 9, 1)
-_TIME_TO_CATCH_UP = timedelta(days=90)
 
 
 def install(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> DatedInstall:
@@ -77,7 +74,7 @@ def for_era(request: PipInstall, era: Era) -> PipInstall:
 
 def _can_be_editable(era: Era) -> bool:
     is_bounded = any(name == "setuptools" and int(version.partition(".")[0]) <= 64 for name, version in era.bounds)
-    is_recent = era.day is None or _day_of_build_tools(era, era.day) >= _FIRST_EDITABLE
+    is_recent = era.day is None or day_of_build_tools(era.day, era.runtime) >= _FIRST_EDITABLE
     return is_recent and not is_bounded and not era.runtime.startswith("3.6.")
 
 
@@ -91,18 +88,7 @@ def source_path(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -
 
 
 def date_options(era: Era) -> list[str]:
-    if era.day is None:
-        return []
-    days = dict.fromkeys(BUILD_TOOLS, _day_of_build_tools(era, era.day))
-    days |= {name: max(day, days.get(name, day)) for name, day in era.later}
-    moved = [f"--exclude-newer-package={name}={end_of(day)}" for name, day in days.items() if day > era.day]
-    return [f"--exclude-newer={end_of(era.day)}", *moved]
-
-
-def _day_of_build_tools(era: Era, day: date) -> date:
-    """They must be new enough for uv, and for the Python."""
-    released = (each.released for each in series_of("python") if era.runtime.startswith(each.name + "."))
-    return max(day, _FIRST_BACK_END, next(released, day) + _TIME_TO_CATCH_UP)
+    return uv_date_options(era.day, era.runtime, era.later) if era.day else []
 
 
 def _own_pins(context: RecipeContext) -> Iterator[tuple[str, str]]:
