@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from auditor.dated.releases import series_of
 from auditor.ecosystems.replaying import StepKind
 from auditor.model import shell
 from auditor.model.errors import UsageError
@@ -39,6 +40,7 @@ _CRASH = regex(
     r"|File \"/replay/home/\.local/.*\n.*\n(?:Import|Attribute)Error"
 )
 _NO_DATABASE = regex(r"""FATAL: +((?:role|database) \\?"[^"]+" does not exist)""")
+_NEEDS_NEWER = regex(r"No such built-in module: \S+|requires at least Node\S* \S+|The engine \"node\" is incompatible")
 _LONGEST_OUTPUT = 200_000
 _FAILED = ("failed", "error")
 
@@ -97,11 +99,23 @@ class _Diagnosis:
             return [*refusals(self._failure), late]
         if unreached := list(dict.fromkeys(self._failure.outcome.unreached)):
             return [self._unreached(unreached)]
+        if too_old := self._runtime_too_old():
+            return [too_old]
         found = [*self._absences(), *self._variables(), *self._programs(), *self._connections(), *self._wrong_command()]
         # A test may fail for a reason of its own, beside those that our plan explains.
         if failed := self._failed_tests(only_unexplained=bool(found)):
             return [failed, *found]
         return found or [self._plain_failure()]
+
+    def _runtime_too_old(self) -> Problem | None:
+        """Where nothing selects a version, the one that this machine happens to have is our choice."""
+        for name, choice in self._plan.runtimes.items():
+            newest = [each for each in series_of(name) if each.is_supported][-1:]
+            is_behind = choice.installed and newest and choice.installed.numbers < newest[0].versions.lowest[:1]
+            if is_behind and not choice.is_declared and (line := _NEEDS_NEWER.search(self._output)):
+                text = f"It needs a newer runtime than the one that we chose: {code(line[0])}."
+                return Problem("runtime", text, option=f"--runtime {name}={newest[0].name} --install-missing")
+        return None
 
     def _unreached(self, destinations: list[str]) -> Problem:
         """A host that the project names may be gone. The user's own index is no business of the project's."""

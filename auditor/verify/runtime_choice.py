@@ -153,6 +153,8 @@ class _RuntimeChooser(Struct, frozen=True):
         ranges = listing(f"{code(each.text)} in {place_of(each)}" for each in claims.ranges)
         # What was installed for another project must not change the result for this one.
         installed = sorted(self.installed, key=lambda each: (each.version != self.preferred, each.manager == CACHE))
+        if claims.asks_for_the_newest:
+            installed = self.installed
         found = next((each for each in installed if claims.admitted.holds(each.numbers)), None)
         if found is None:
             found, obstacle = self._obtain(claims.admitted, ranges)

@@ -216,6 +216,11 @@ class ProjectClaims:
                     break
         return found
 
+    @property
+    def asks_for_the_newest(self) -> bool:
+        """As `lts/*` and `3.x` do in a version file or a job."""
+        return any(each.floats for each in (*self._pins, *self._claims) if each.kind in (Claim.PIN, Claim.JOB))
+
     def idle_pin(self) -> RuntimeClaim | None:
         """A version file that selects no series, such as one with `lts/*` or the name of a virtual environment."""
         return next((each for each in self._pins if not each.versions), None)
