@@ -176,8 +176,10 @@ class _Diagnosis:
             yield Problem("uncommitted file", f"It needs {code(path)}, which is on your disk and not in the commit.")
         # A package that is being built has an environment of its own.
         if not self._is_setup or not self._failure.step.kind.installs:
-            for name in (name for name in list(modules)[:5] if not self._uncommitted.file_for(name)):
-                yield from self._absence(name, modules[name])
+            names = [name for name in list(modules)[:5] if not self._uncommitted.file_for(name)]
+            found = [each for name in names for each in self._absence(name, modules[name])]
+            # Code that misses one package may try another in its place.
+            yield from [each for each in found if each.option] or found
 
     def _absence(self, module: str, ecosystem: str) -> Iterator[Problem]:
         recipe = next((each for each in self._plan.recipes if each.space.ecosystem == ecosystem), None)

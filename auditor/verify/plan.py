@@ -199,7 +199,9 @@ def _add_variables(plan: ReplayPlan) -> None:
     """A command that the user gives in place of ours gets the variables of the one that it replaces."""
     for recipe in plan.recipes:
         found = {name: (value, code(path)) for name, (value, path) in from_examples(recipe.context).items()}
-        for service in (each.service for each in plan.services.servers):
+        # A job that tests without compose shows that the tests do without its database.
+        has_job = bool(recipe.procedure and recipe.procedure.job)
+        for service in (each.service for each in plan.services.servers if each.service.is_from_job or not has_job):
             found |= {name: (value, f"the file that has {service.title}") for name, value in service.variables}
         for step in recipe.checks[:1]:
             found |= {name: (value, step.origin) for name, value in step.variables.items()}
