@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from auditor.checks.age import Ages
 from auditor.checks.contract import Results
 from auditor.checks.setups import Setup, Setups
 from auditor.checks.targets import candidates, selecting, systems_of
@@ -34,15 +37,16 @@ _OTHER_REF = Fix("Move to a tag or a branch that the repository has, and pin its
 def unavailable_package(inventory: Inventory) -> Results:
     yield from _references(inventory)
     projects = grouped(inventory.all(Project), lambda each: (each.ecosystem, each.directory))
+    ages = Ages(inventory)
     answers = grouped(inventory.all(AnsweredPin), lambda each: each.pin.ecosystem)
     for runtime in (each for each in inventory.all(Runtime) if each.name in answers):
         setups = Setups(inventory, runtime)
         for directory, own in grouped(answers[runtime.name], lambda each: each.pin.directory).items():
             ways = [way for project in projects[runtime.name, directory] for way in setups.of(project)]
-            yield from _of_project(runtime, own, ways)
+            yield from _of_project(runtime, own, ways, ages.recover_in(runtime.name, directory))
 
 
-def _of_project(runtime: Runtime, answers: list[AnsweredPin], setups: list[Setup]) -> Results:
+def _of_project(runtime: Runtime, answers: list[AnsweredPin], setups: list[Setup], folder: str | None) -> Results:
     unsure: dict[tuple[str, str], list[str]] = {}
     for each in answers:
         pin = each.pin
@@ -57,7 +61,8 @@ def _of_project(runtime: Runtime, answers: list[AnsweredPin], setups: list[Setup
                 Site(pin.span),
                 f"{pin.name} {pin.version}",
                 message,
-                fix,
+                # A yanked release still installs.
+                fix if case == "yanked" else replace(fix, recover_in=folder),
                 subject=pin.name,
                 circumstance=case or ("" if is_certain else "likely"),
                 environments=setup.environments,

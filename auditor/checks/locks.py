@@ -1,8 +1,12 @@
 """Whether a lock covers each project."""
 
+from msgspec.structs import replace
+
+from auditor.checks.age import Ages
 from auditor.checks.contract import Results
 from auditor.checks.pins import pins_of
 from auditor.model import paths
+from auditor.model.advice import recover_command
 from auditor.model.edits import Run
 from auditor.model.facts import NotChecked, Pin, Site
 from auditor.model.findings import Observation
@@ -18,6 +22,7 @@ from auditor.scope.vocabulary import BENCHMARK, END_TO_END, TEST, has_word
 
 def missing_lockfile(inventory: Inventory) -> Results:
     projects = inventory.all(Project)
+    ages = Ages(inventory)
     has_real_project = any(each.manifests[0].role is not Role.SCRIPT for each in projects)
     # One lock serves a whole workspace, so its absence is one gap.
     for (_, root), members in grouped(projects, lambda each: (each.ecosystem, each.workspace or each.path)).items():
@@ -34,11 +39,14 @@ def missing_lockfile(inventory: Inventory) -> Results:
             if members[0].path != root:
                 gaps.sort(key=lambda each: _distance_from_product(inventory, root, each))
                 place = gaps[0].span
+            fix = _lock_fix(gaps[0].missing_lock or missing, is_on_disk=bool(gaps[0].locks))
+            if gaps[0].role is Role.MAIN and not gaps[0].locks:
+                fix = _for_its_age(fix, members[0], ages)
             yield Observation(
                 Site(place),
                 paths.basename(place.path),
                 _describe(gaps),
-                _lock_fix(gaps[0].missing_lock or missing, is_on_disk=bool(gaps[0].locks)),
+                fix,
                 subject=paths.basename(first),
                 owner=first,
                 circumstance=_circumstance(needing, gaps, has_real_project),
@@ -52,6 +60,17 @@ def missing_lockfile(inventory: Inventory) -> Results:
 def _distance_from_product(inventory: Inventory, root: str, manifest: Manifest) -> tuple[int, bool]:
     within = paths.relative(manifest.path, paths.parent(root))
     return inventory.scope(manifest.path).rank, has_word(within, TEST | END_TO_END | BENCHMARK)
+
+
+def _for_its_age(fix: Fix, project: Project, ages: Ages) -> Fix:
+    folder = ages.recover_in(project.ecosystem, project.directory)
+    if folder is None or not (sign := ages.sign_of(project)):
+        return fix
+    warning = (
+        f"The project looks old: {sign}. A lock of today's releases may keep it broken, "
+        f"so first try {code(recover_command(folder))}, which finds versions that work and can lock them."
+    )
+    return replace(fix, text=f"{warning} {fix.text}", recover_in=folder)
 
 
 def _lock_fix(missing: MissingLock, *, is_on_disk: bool) -> Fix:

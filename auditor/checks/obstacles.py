@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from auditor.checks.age import Ages
 from auditor.checks.contract import Results
 from auditor.checks.platforms import platforms_of, title_of
+from auditor.model import paths
 from auditor.model.environments import BuildEnvironment
 from auditor.model.findings import Observation
 from auditor.model.groups import grouped
@@ -39,8 +41,10 @@ def missing_file(inventory: Inventory) -> Results:
 
 
 def incompatible_dependency(inventory: Inventory) -> Results:
+    ages = Ages(inventory)
     for fault in inventory.all(DependencyConflict):
-        yield from _observations(inventory, fault)
+        folder = ages.recover_in(fault.aged_in, paths.parent(fault.site.span.path))
+        yield from _observations(inventory, replace(fault, fix=replace(fault.fix, recover_in=folder)))
 
 
 def failing_step(inventory: Inventory) -> Results:

@@ -7,6 +7,7 @@ from operator import and_, or_
 
 from msgspec.structs import replace
 
+from auditor.checks.age import Ages
 from auditor.checks.contract import Results
 from auditor.checks.setups import Setup, Setups
 from auditor.dated.releases import ReleaseSeries, series_of
@@ -38,6 +39,7 @@ def incompatible_runtime(inventory: Inventory) -> Results:
     limits = grouped(inventory.all(RuntimeLimit), lambda each: each.runtime)
     projects = grouped(inventory.all(Project), lambda each: (each.ecosystem, each.directory))
     named = grouped(inventory.all(CommandLimit), lambda each: each.limit.runtime)
+    ages = Ages(inventory)
     for runtime in (each for each in inventory.all(Runtime) if each.name in limits or each.name in named):
         setups = Setups(inventory, runtime)
         for site, same in grouped(named.get(runtime.name, ()), lambda each: each.site).items():
@@ -48,7 +50,9 @@ def incompatible_runtime(inventory: Inventory) -> Results:
         for directory, own in grouped(limits.get(runtime.name, ()), lambda each: each.directory).items():
             project = next(iter(projects.get((runtime.name, directory), ())), None)
             ways = setups.of(project) if project else [setups.newcomer(directory)]
-            yield from _of_project(inventory, runtime, own, ways, setups.meeting)
+            folder = ages.recover_in(runtime.name, directory)
+            found = _of_project(inventory, runtime, own, ways, setups.meeting)
+            yield from (replace(each, fix=replace(each.fix, recover_in=folder)) for each in found)
 
 
 def _of_project(

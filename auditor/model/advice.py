@@ -144,3 +144,10 @@ def _powershell_string(text: str) -> str:
     if not re.search(fragile, text):
         return "'" + text.replace("'", "''") + "'"
     return '"' + re.sub(f'{fragile}|["$]', lambda found: f"$([char]{ord(found[0])})", text) + '"'
+
+
+def recover_command(folder: str) -> str:
+    words = ["repro-audit", "recover"]
+    if folder not in ("", "."):
+        words.append(shell.operand(folder))
+    return shell.join(words)

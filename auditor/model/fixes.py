@@ -55,6 +55,8 @@ class Fix(Struct, frozen=True):
     """What `fix` writes. Empty where no edit is known to change nothing else."""
     lock: LockTarget | None = None
     """The lock that the steps write, if `fix --lock` may write it unattended."""
+    recover_in: str | None = None
+    """The folder in which `recover` finds a way out, where the gap comes of a project's age."""
 
     @property
     def needs(self) -> Needs:

@@ -51,6 +51,9 @@ class FailingStep(InstallFault, frozen=True):
 class DependencyConflict(InstallFault, frozen=True):
     """Two packages, or a package and its installer, that fail together. Its component is the one to bound or change."""
 
+    aged_in: str = ""
+    """Its ecosystem, if they worked together until a newer release came out."""
+
 
 class PlatformLimit(InstallFault, frozen=True):
     works: frozenset[str] = frozenset()

@@ -79,6 +79,8 @@ class Runtime(Fact, frozen=True):
     """A later stage of an image may run, on a newer version, what an earlier stage built."""
     installs_side_by_side: bool = False
     """A job or an image that sets up several versions has them all."""
+    is_recoverable: bool = False
+    """`recover` can take its projects back to an earlier day."""
     toolchain_title: str = ""
     """What a version file selects, where that is not the runtime itself."""
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from auditor.model import paths
+from auditor.model.advice import recover_command
 from auditor.model.findings import Finding, Report, Status, Verdict
 from auditor.model.groups import grouped
 from auditor.model.prose import code, count, listing, shown
@@ -18,6 +19,7 @@ from auditor.reports.gaps import FindingGroup, Gap, gaps_of
 
 _ENVIRONMENTS = {Scope.DEVELOPMENT: "A newcomer's machine", Scope.CI: "CI", Scope.PRODUCTION: "Production"}
 _LONGEST_NAME = 60
+RECOVER_GAIN = "finds the runtime and versions that work."
 
 
 class VerdictRow(Struct, frozen=True):
@@ -51,11 +53,14 @@ class NextStep(Struct, frozen=True):
     """Of `repro-audit fix`, or None if it closes nothing."""
     gain: str = ""
     """Follows the command."""
+    recover_in: str | None = None
+    """The folder to run `repro-audit recover` in, before anything else."""
 
     @property
     def text(self) -> str:
         offer = "" if self.options is None else f"{fix_command(self.options)} {self.gain}"
-        return f"{self.first} {offer}".strip()
+        recover = "" if self.recover_in is None else f"{code(recover_command(self.recover_in))} {RECOVER_GAIN}"
+        return " ".join(filter(None, [recover, self.first, offer]))
 
 
 class Backlog:
@@ -98,31 +103,44 @@ class Backlog:
 
     def next_step(self) -> NextStep:
         fixes = [fix for gap in self.open for fix in gap.fixes]
-        first = self._first_by_hand()
+        aged = self._aged()
+        first, folder = self._first_by_hand(aged), aged.fix.recover_in if aged else None
         # Not every team wants a fixed runner. A lock made on a set-up that fails would keep what is broken.
         edited = _closed_without(fixes, {"--lock", "--runners"})
         may_fail = any(each.environment is Scope.DEVELOPMENT for each in self._failing())
-        locked = [] if may_fail else [fix for fix in fixes if fix.fix_options == ("--lock",)]
+        locked = [] if may_fail or aged else [fix for fix in fixes if fix.fix_options == ("--lock",)]
         if edited:
             more = f", and {len(locked)} more with `--lock`, which runs the package manager" if locked else ""
-            return NextStep(first, _options_of(edited), f"can close {_share(len(edited), len(fixes))}{more}.")
+            return NextStep(first, _options_of(edited), f"can close {_share(len(edited), len(fixes))}{more}.", folder)
         if locked:
             gain = f"runs the package manager, and can close {_share(len(locked), len(fixes))}."
             return NextStep(first, ("--lock",), gain)
-        return NextStep(first)
+        return NextStep(first, recover_in=folder)
+
+    def _aged(self) -> Finding | None:
+        """The worst that a newcomer meets, and that `recover` gets round."""
+        found = (
+            each
+            for each in self._report.findings
+            if each.fix.recover_in is not None
+            and Scope.DEVELOPMENT in each.environments
+            and each.status is not Status.EXCEPTED
+        )
+        return min(found, key=lambda each: (each.effect is not Effect.BREAKS, each.tier.rank), default=None)
 
     def _failing(self) -> list[Verdict]:
         """Those with a proven failure, and then those with a likely one."""
         found = [each for each in self._report.verdicts if each.finding and each.finding.effect is Effect.BREAKS]
         return sorted(found, key=lambda each: each.outlook is not Outlook.BROKEN)
 
-    def _first_by_hand(self) -> str:
+    def _first_by_hand(self, aged: Finding | None) -> str:
         # A baseline keeps a finding from the gate, but the build is broken all the same.
         for finding in filter(None, (each.finding for each in self._failing())):
             if gap := self._gap_of.get(finding.fingerprint):
                 # A command may be long, and one that a screen wraps or cuts cannot be pasted.
                 action = f"{finding.fix.text} The gap has the command." if finding.fix.steps else finding.advice.action
-                return f"Start with {gap.id}, {listing(_names(finding), 2)}. {action}"
+                opening = "By hand, start" if aged and finding.fix.recover_in is not None else "Start"
+                return f"{opening} with {gap.id}, {listing(_names(finding), 2)}. {action}"
         if not self.open or _closed_without(self.open[0].fixes[:1], {"--runners"}):
             return ""
         gap = self.open[0]

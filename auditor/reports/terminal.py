@@ -3,12 +3,13 @@
 import unicodedata
 
 from auditor.model import shell
+from auditor.model.advice import recover_command
 from auditor.model.findings import Report
 from auditor.model.prose import count, shown_command
 from auditor.model.rebuild import Effect, Outlook
 from auditor.model.tiers import Tier
 from auditor.reports import verdict
-from auditor.reports.backlog import Backlog, BacklogRow, NextStep, VerdictRow
+from auditor.reports.backlog import RECOVER_GAIN, Backlog, BacklogRow, NextStep, VerdictRow
 
 _MOST_COLUMNS, _MOST_ROWS = 100, 40
 _FEWEST_COLUMNS = 40
@@ -84,7 +85,12 @@ class _SummaryWriter:
     def next_step(self, step: NextStep, folder: str) -> list[str]:
         if not step.text:
             return []
-        lines = ["", self.paint("Next", _BOLD), *self._prose(step.first, 2, 5)]
+        lines = ["", self.paint("Next", _BOLD)]
+        if step.recover_in is not None:
+            project = f"{folder.rstrip('/')}/{step.recover_in}" if step.recover_in else folder
+            lines.append("  " + self.paint(shown_command(recover_command(project.removeprefix("./"))), _CYAN))
+            lines += self._prose(RECOVER_GAIN, 4, 2)
+        lines += self._prose(step.first, 2, 5)
         if step.options is not None:
             place = [] if folder == "." else [shown_command(shell.quote(shell.operand(folder)))]
             # On a line of its own and never cut, so that it can be copied.

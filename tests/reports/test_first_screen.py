@@ -49,7 +49,7 @@ def test_a_broken_build_comes_first_even_from_a_baseline_and_no_lock_is_offered(
     run("baseline", tmp_path)
     commit(tmp_path, {"web/package.json": RANGES["package.json"]})
     step = next_step(run(tmp_path).out)
-    assert step.startswith("**Next.** Start with KC1, `django`. ")
+    assert "By hand, start with KC1, `django`. " in step
     assert "`.python-version`" in step
     assert "--lock" not in step
 
@@ -58,7 +58,7 @@ def test_a_likely_failure_is_the_first_step_before_a_lock_that_would_keep_it(tmp
     files = {"requirements.txt": "six\n", "app.py": "import inspect\nimport six\ninspect.getargspec(print)\n"}
     text = run(write(tmp_path, files)).out
     assert [row[1:3] for row in backlog(text)[:2]] == [["Critical", "drifts"], ["High", "breaks"]]
-    assert next_step(text).startswith("**Next.** Start with H1, ")
+    assert "start with H1, " in next_step(text)
     assert "--lock" not in next_step(text)
 
 

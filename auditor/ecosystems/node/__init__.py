@@ -10,6 +10,7 @@ _RUNTIME = Runtime(
     title="Node",
     where_to_pin="`.nvmrc`",
     version_command="node --version",
+    is_recoverable=True,
     series_length=1,
     version_files=(VersionFile(".nvmrc"), VersionFile(".node-version")),
     aliases=("nodejs",),

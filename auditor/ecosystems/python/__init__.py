@@ -11,6 +11,7 @@ _RUNTIME = Runtime(
     title="Python",
     where_to_pin="`.python-version`",
     version_command="python3 --version",
+    is_recoverable=True,
     version_files=(
         VersionFile(".python-version"),
         VersionFile("runtime.txt", prefix="python-", is_for_developers=False),

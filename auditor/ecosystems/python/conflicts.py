@@ -186,6 +186,7 @@ def _broken(install: FreshInstall, row: _KnownConflict, versions: Versions) -> I
         f"{_written(package)} fails with {code(row.other + row.bound.replace('<', '>='))}: {row.cause}. {state}.",
         Fix(f"Ask for {code(row.other + row.bound)} beside it, or move to a newer {code(row.package)} or a successor."),
         "" if is_certain else LIKELY,
+        aged_in="python",
     )
 
 

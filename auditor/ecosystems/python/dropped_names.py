@@ -59,6 +59,7 @@ def dropped_names(install: FreshInstall) -> Iterator[DependencyConflict]:
             "keeps a fresh install below that release.",
             Fix(f"Ask for {code(f'{package}<{row.release}')}, or port the code to the new release."),
             "" if is_certain else LIKELY,
+            aged_in="python",
         )
     return iter(found.values())
 

@@ -1,0 +1,82 @@
+"""Which projects have aged, by what their files say, and where `recover` is run for one."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cached_property
+
+from auditor.checks.runtime_claims import Claims, claims_by_folder
+from auditor.dated import TABLES_DATE
+from auditor.dated.releases import series_of
+from auditor.model import paths
+from auditor.model.groups import grouped
+from auditor.model.inventory import Inventory
+from auditor.model.obstacles import DependencyConflict
+from auditor.model.packages import Project, Role
+from auditor.model.prose import code
+from auditor.model.runtimes import Claim, Runtime, RuntimeLimit
+
+# Many living projects are a little late to leave a runtime.
+_LONG_AGO = TABLES_DATE - timedelta(days=365)
+_Place = tuple[str, str]
+"""An ecosystem and a folder."""
+
+
+class Ages:
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory = inventory
+        self._runtimes = {each.name: each for each in inventory.all(Runtime) if each.is_recoverable}
+        projects = (each for each in inventory.all(Project) if each.manifests[0].role is not Role.SCRIPT)
+        self._projects = {(each.ecosystem, each.directory): each for each in projects}
+
+    def recover_in(self, ecosystem: str, folder: str) -> str | None:
+        """The folder of the project or the workspace that holds another. None where `recover` does not apply."""
+        if ecosystem not in self._runtimes:
+            return None
+        project = self._nearest(ecosystem, folder)
+        if project is None:
+            return ""
+        return paths.parent(project.workspace) if project.workspace else project.directory
+
+    def sign_of(self, project: Project) -> str:
+        """A clause on why it looks old, or nothing."""
+        if project.ecosystem not in self._runtimes:
+            return ""
+        return self._failures.get((project.ecosystem, project.directory)) or self._ended_runtime(project)
+
+    def _nearest(self, ecosystem: str, folder: str) -> Project | None:
+        return next(filter(None, (self._projects.get((ecosystem, each)) for each in paths.upwards(folder))), None)
+
+    @cached_property
+    def _failures(self) -> dict[_Place, str]:
+        return {place: pairs[0][1] for place, pairs in grouped(self._each_failure(), lambda pair: pair[0]).items()}
+
+    def _each_failure(self) -> Iterator[tuple[_Place, str]]:
+        for limit in self._inventory.all(RuntimeLimit):
+            runtime = self._runtimes.get(limit.runtime)
+            if runtime and limit.works and limit.is_certain and not (limit.is_optional or limit.is_for_builds):
+                supported = (each for each in series_of(runtime.name) if each.is_supported)
+                if not any(each.versions & limit.works for each in supported):
+                    sign = f"{code(limit.component)} works on no supported {runtime.title}"
+                    yield (runtime.name, limit.directory), sign
+        for conflict in self._inventory.all(DependencyConflict):
+            if project := self._nearest(conflict.aged_in, paths.parent(conflict.site.span.path)):
+                yield (project.ecosystem, project.directory), f"a newer {code(conflict.component)} breaks it"
+
+    @cached_property
+    def _claims(self) -> dict[str, dict[str, Claims]]:
+        return {name: claims_by_folder(self._inventory, runtime) for name, runtime in self._runtimes.items()}
+
+    def _ended_runtime(self, project: Project) -> str:
+        """One that moves, or one that is still supported, shows that somebody keeps up. A floor shows nothing."""
+        claims = self._claims[project.ecosystem].get(project.directory, [])
+        chosen = [each for each in claims if each.kind in (Claim.PIN, Claim.IMAGE, Claim.JOB)]
+        if any(each.floats or not each.versions for each in chosen):
+            return ""
+        named = [
+            series
+            for series in series_of(project.ecosystem)
+            if any(each.versions and each.versions & series.versions for each in chosen)
+        ]
+        if not named or any(each.end is None or each.end > _LONG_AGO for each in named):
+            return ""
+        return f"its newest {self._runtimes[project.ecosystem].title} is {named[-1].name}"
