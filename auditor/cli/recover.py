@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--as-of", default="", metavar="DATE|REF", help="when it worked, in place of git's history")
     parser.add_argument("--write", action="store_true", help="write the lock, the version file and the replay record")
     parser.add_argument("--budget", type=float, default=1800, metavar="SECONDS", help="for all attempts (default 1800)")
+    parser.add_argument("--no-culprits", action="store_true", help="stop once it works, which is much quicker")
     add_plan_arguments(parser)
 
 
@@ -57,7 +58,9 @@ def run(options: argparse.Namespace) -> int:
         starts_services=not options.no_sandbox,
     )
     today, journal = datetime.now(UTC).date(), Journal(tell, options.logs)
-    request = RecoveryRequest(options.as_of, options.budget, today, options.write, not options.no_sandbox, journal)
+    request = RecoveryRequest(
+        options.as_of, options.budget, today, options.write, not options.no_sandbox, journal, not options.no_culprits
+    )
     with signals_as_interrupts():
         subject = Subject(source.tree, lambda tree: gate.survey(request_of(options), tree), plan_request)
         recovery = prepare(subject, request)

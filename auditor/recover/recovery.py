@@ -43,6 +43,7 @@ class RecoveryRequest(Struct, frozen=True):
     writes: bool
     is_confined: bool
     journal: Journal
+    names_culprits: bool = True
 
 
 class Recovery(Struct):
@@ -134,7 +135,7 @@ def _finish(recovery: Recovery, trials: Trials, request: RecoveryRequest) -> Non
         return
     # One run proves the files. A record needs two.
     recovery.written = write_down(trials, working, runs=2 if request.writes else 1, is_confined=request.is_confined)
-    if recovery.written.is_proved and not is_today:
+    if recovery.written.is_proved and not is_today and request.names_culprits:
         trials.journal.tell("Looking for what broke it")
         search = CulpritSearch(trials, working, recovery.made[0].era.runtime or working.era.runtime, request.today)
         recovery.blame = search.blame

@@ -37,8 +37,12 @@ _TITLES = {
 def verdict_of(
     runs: Sequence[ReplayRun], problems: Sequence[Problem], differences: Sequence[Variance]
 ) -> ReplayVerdict:
+    if problems and all(each.option for each in problems):
+        return ReplayVerdict.PLAN_WRONG
+    if len({bool(each.failure) for each in runs}) > 1:
+        return ReplayVerdict.RUNS_DIFFER
     if problems:
-        return ReplayVerdict.PLAN_WRONG if all(each.option for each in problems) else ReplayVerdict.PROJECT_FAILS
+        return ReplayVerdict.PROJECT_FAILS
     if any(each.kind is not Class.INTENDED for each in differences):
         return ReplayVerdict.RUNS_DIFFER
     return ReplayVerdict.VERIFIED if _proofs(runs[0]) else ReplayVerdict.SETUP_ONLY
@@ -69,6 +73,8 @@ def summary_of(
     elif verdict is ReplayVerdict.SETUP_ONLY:
         why = "Its checks ran no test" if any(each.found_no_test for each in runs[0].steps) else "No check ran its code"
         text = f"It installs{on}. {why}, so it may not work. `--run` gives a check."
+    elif verdict is ReplayVerdict.RUNS_DIFFER and problems:
+        text = f"One run passed{on}, and another did not. {problems[0].message}"
     elif verdict is ReplayVerdict.RUNS_DIFFER:
         kinds = dict.fromkeys(each.kind.value for each in differences if each.kind is not Class.INTENDED)
         text = f"It passes{on}, with {listing(kinds)}."

@@ -124,3 +124,16 @@ def test_a_record_of_an_earlier_release_keeps_its_commands(tmp_path, index):
     saved.write_text(json.dumps({key: value for key, value in old.items() if key != "verdict"}))
     record = verify(root, "--check", saved)
     assert (record["plan"]["checks"], record["differences"]) == (["true"], [])
+
+
+def test_a_check_that_passes_only_once_is_no_plain_failure(tmp_path, scratch):
+    # With no sandbox, the second run finds what the first left.
+    root = project(tmp_path, f"mkdir {tmp_path}/seen")
+    assert verify(root, "--no-sandbox")["verdict"] == "runs-differ"
+
+
+def test_an_index_that_does_not_answer_says_nothing_of_the_project(tmp_path, index):
+    index.server.shutdown()
+    index.server.server_close()
+    result = run("verify", repository(tmp_path, {}))
+    assert (result.code, "could not reach" in result.err) == (2, True)

@@ -53,7 +53,9 @@ def _managers(context: RecipeContext, setup: list[ReplayStep], asked: dict[str, 
             yield tool_step("poetry<2", "our default, as Poetry 1 wrote the lock")
         elif not context.has_program(name):
             # PDM publishes the versions that it was tested with as an extra.
-            yield tool_step("pdm[locked]" if name == "pdm" else name, f"our default, as this machine has no {code(name)}")
+            yield tool_step(
+                "pdm[locked]" if name == "pdm" else name, f"our default, as this machine has no {code(name)}"
+            )
 
 
 def _has_lock_of_poetry_1(context: RecipeContext) -> bool:
