@@ -27,6 +27,7 @@ _KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "identity": (r"sha256:[0-9a-f]{64}\n\w+:\n", ("digest layers",)),
     "identity diff": (r"Nothing changed\.\n|\w+: .*: .* -> ", ("schema_version changes",)),
     "verify": (r"# Replay (?:plan|report)\n", _RECORD_KEYS),
+    "recover": (r"# Recovery (?:plan|report)\n", ("runner ecosystem plan",)),
     "fleet": (rf"# Fleet report\n|{_PAGE % 'Fleet report'}", ("summary repositories",)),
     "save_evidence": ("", ("observed_at resolutions",)),
     "record": ("", _RECORD_KEYS),

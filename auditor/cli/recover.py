@@ -16,6 +16,7 @@ from auditor.cli.output import FAILED, PASSED, add_output_arguments, chosen_form
 from auditor.cli.replaying import Committed, add_plan_arguments, committed, overridden, signals_as_interrupts
 from auditor.model.errors import UsageError
 from auditor.model.prose import code, listing
+from auditor.recover.hiding import HiddenValues
 from auditor.recover.project import Subject
 from auditor.recover.recovery import RecoveryRequest, RecoveryResult, prepare, recover
 from auditor.recover.report import abridged, plan_entry, report_of
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if not options.budget > 0:
         raise UsageError("`--budget` must be more than 0 seconds.")
-    source = committed("recover", options)
+    source = committed("recover", options, "Commit it, and give the day on which it last worked with `--as-of`.")
     problem = "" if options.no_sandbox else obstacle()
     if problem and not options.dry_run:
         raise UsageError(problem)
@@ -57,7 +58,8 @@ def run(options: argparse.Namespace) -> int:
         progress=tell,
         starts_services=not options.no_sandbox,
     )
-    today, journal = datetime.now(UTC).date(), Journal(tell, options.logs)
+    hidden = HiddenValues(each.partition("=")[2] for each in options.variable)
+    today, journal = datetime.now(UTC).date(), Journal(lambda text: tell(hidden.text(text)), options.logs)
     request = RecoveryRequest(
         options.as_of, options.budget, today, options.write, not options.no_sandbox, journal, not options.no_culprits
     )
@@ -68,15 +70,18 @@ def run(options: argparse.Namespace) -> int:
             _deliver(options, plan_entry(recovery) | {"simulation": True, "obstacle": problem})
             tell("This was a simulation. Nothing was run.")
             return PASSED
-        recover(recovery, request)
+        try:
+            recover(recovery, request)
+        except UsageError as error:
+            raise UsageError(hidden.text(str(error))) from error
     written, files = recovery.written, {}
     if options.write and written and written.is_proved:
-        files = written.files | {subject.path(RECORD): dumped(written.record).encode()}
+        files = written.files | {subject.path(RECORD): dumped(hidden.data(written.record)).encode()}
     refusal = _refusal(source, files)
     for path, data in () if refusal else files.items():
         file = source.tree.root / path
         (write_file if os.path.lexists(file) else create_file)(file, data)
-    report = report_of(recovery, is_written=bool(files) and not refusal)
+    report = hidden.data(report_of(recovery, is_written=bool(files) and not refusal))
     _deliver(options, report)
     if refusal:
         raise UsageError(refusal)
@@ -90,12 +95,11 @@ def _refusal(source: Committed, files: dict[str, bytes]) -> str:
     changed = set(modified_files(root, {path: blobs[path] for path in files if path in blobs}))
     for path, data in files.items():
         file = root / path
-        if not Path(os.path.realpath(file.parent)).is_relative_to(os.path.realpath(root)):
-            return f"Nothing was written, as {code(path)} is behind a link that leads out of the repository."
-        is_earlier_result = path.endswith(RECORD) or (
-            file.is_file() and not file.is_symlink() and file.read_bytes() == data
-        )
-        if is_earlier_result:
+        if Path(os.path.realpath(file.parent)) != file.parent or not file.parent.is_dir():
+            return f"Nothing was written, as the folder of {code(path)} is a link, or is gone."
+        if file.is_symlink() or (file.exists() and not file.is_file()):
+            return f"Nothing was written, as {code(path)} is a link or a folder."
+        if file.is_file() and (path.endswith(RECORD) or file.read_bytes() == data):
             changed.discard(path)
         elif path not in blobs and os.path.lexists(file):
             changed.add(path)

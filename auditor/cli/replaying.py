@@ -69,14 +69,14 @@ class Committed(Struct, frozen=True):
     uncommitted: list[str]
 
 
-def committed(command: str, options: argparse.Namespace) -> Committed:
+def committed(command: str, options: argparse.Namespace, remedy: str = "Commit it first.") -> Committed:
     if os.name != "posix":
         raise UsageError(f"`{command}` needs a POSIX system. On Windows, run it in WSL.")
     disk = gate.open_disk(options.path)
     tree = base_tree(disk.root, "HEAD") if commit_of(disk.root, "HEAD") else None
     if not (tree and tree.blobs):
         raise UsageError(
-            f"`{command}` starts from the committed tree, and git has no commit of {code(str(options.path))}."
+            f"`{command}` starts from the committed tree, and git has no commit of {code(str(options.path))}. {remedy}"
         )
     repository, inventory = gate.survey(request_of(options), tree)
     uncommitted = sorted({*modified_files(disk.root, tree.blobs), *(disk.listing.files - set(tree.blobs))})

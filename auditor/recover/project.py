@@ -12,6 +12,7 @@ from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.packages import ImportStatus, LooseImport
 from auditor.model.prose import code
+from auditor.recover.given_steps import read_given
 from auditor.repository.files import Repository
 from auditor.repository.stores import Amended, Tree
 from auditor.resolution import ECOSYSTEMS, Workspace
@@ -49,7 +50,11 @@ class Subject:
         """The series that were wanted and are not here."""
 
     def todays_plan(self) -> ReplayPlan:
-        return plan_of(self.repository, self.inventory, self.request)
+        return self._plan(self.request)
+
+    def _plan(self, request: PlanRequest) -> ReplayPlan:
+        plan = plan_of(self.repository, self.inventory, request)
+        return replace(plan, setup=read_given(plan.setup))
 
     def plan_on(self, version: str, *, by_default: bool = False) -> ReplayPlan:
         """`by_default` passes over the project's own commands, which may have rotted for good."""
@@ -57,7 +62,7 @@ class Subject:
         if key not in self._plans:
             settings = replace(self.request.settings, runtimes={self.ecosystem: version})
             request = replace(self.request, settings=settings, takes_defaults=by_default)
-            self._plans[key] = plan_of(self.repository, self.inventory, request)
+            self._plans[key] = self._plan(request)
         return self._plans[key]
 
     @property

@@ -53,6 +53,8 @@ class Recovery(Struct):
     made: list[Trial] = field(default_factory=list)
     """Today's is first."""
     made_up: dict[str, str] = field(default_factory=dict)
+    unknown_dates: dict[str, str] = field(default_factory=dict)
+    """By package, why the index gave none."""
     working: Trial | None = None
     """The best before the search for culprits."""
     written: WrittenDown | None = None
@@ -70,7 +72,10 @@ class Recovery(Struct):
 
 def prepare(subject: Subject, request: RecoveryRequest) -> Recovery:
     plan = subject.todays_plan()
-    return Recovery(subject, plan, candidate_days(subject, plan, request.as_of, request.today))
+    days = candidate_days(subject, plan, request.as_of, request.today)
+    if request.as_of and days[0].day >= request.today:
+        raise UsageError(f"`--as-of` must be before today, and it gives {days[0].day}. Today is always tried first.")
+    return Recovery(subject, plan, days)
 
 
 def recover(recovery: Recovery, request: RecoveryRequest) -> None:
@@ -88,7 +93,7 @@ def recover(recovery: Recovery, request: RecoveryRequest) -> None:
         trials = Trials(
             subject, scratch, dates, request.journal, budget=request.budget, is_confined=request.is_confined
         )
-        recovery.made, recovery.made_up = trials.made, trials.made_up
+        recovery.made, recovery.made_up, recovery.unknown_dates = trials.made, trials.made_up, dates.failures
         recovery.is_out_of_time = True
         with suppress(OutOfTimeError):
             try:
@@ -118,7 +123,8 @@ def _find(recovery: Recovery, trials: Trials) -> None:
     if not recovery.days:
         if trials.made[0].is_usable:
             return
-        raise UsageError("It fails today, and its history has no earlier day. Give one with `--as-of`.")
+        why = " ".join(plan.obstacles) or "It fails today."
+        raise UsageError(f"{why} Its history has no earlier day. Give one with `--as-of`.")
     trials.journal.tell("Going back")
     go_back(trials, plan, recovery.days)
     if len(trials.made) == 1 and not trials.made[0].is_usable:

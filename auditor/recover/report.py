@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from auditor import __version__
-from auditor.model.prose import code, count, listing, shown, shown_command
+from auditor.model.prose import code, command, count, listing, shown, shown_command
 from auditor.recover.candidates import candidate_series
 from auditor.recover.culprits import Blame, Culprit
+from auditor.recover.given_steps import undated
 from auditor.recover.recovery import Recovery, RecoveryResult
 from auditor.recover.trials import Trial
 from auditor.reports.diffs import shown_diff
 from auditor.repository.changes import commit_of
 from auditor.verify.logs import cause_lines
+from auditor.verify.verdict import ReplayVerdict
 
 VERSION = 1
 _MOST_LINES = 150
@@ -123,10 +125,10 @@ def _summary(recovery: Recovery) -> str:
         return "The budget ended before the first attempt did. `--budget` gives it longer."
     where = f"{title} {working.era.runtime}"
     if recovery.result is RecoveryResult.WORKS:
-        offer = "" if recovery.written else " `--write` locks exactly that."
+        offer = "" if recovery.written or recovery.is_out_of_time else " `--write` locks exactly that."
         return f"On {where}, {working.outcome}.{offer}"
     where += f" with the releases of {working.era.day}" if working.era.day else " today"
-    if working.era.keeps_lock and recovery.written and len(recovery.written.files) == 1:
+    if recovery.written and recovery.written.keeps_lock:
         where = f"{title} {working.era.runtime} with its own lock"
     if recovery.result is RecoveryResult.RECOVERED:
         before = f" Today, on {title} {today.era.runtime}, {today.outcome}." if today.run.steps else ""
@@ -166,8 +168,20 @@ def _upgrade(recovery: Recovery, blame: Blame) -> str:
         span = f": it works as of {blame.last_good}, and not as of {blame.first_bad}" if blame.last_good else ""
         return f"{why} before every culprit was found{span}. It passes on {runtime}."
     bounds = [code(subject.recoverer.bound_form.format(name=name, version=each)) for name, each in blame.bounds.items()]
-    held = f" with {listing(bounds)}" if bounds else ""
+    held = f" with {listing(needs)}" if (needs := [*bounds, *_remedies(recovery)]) else ""
     return f"With today's index it passes{held} on {runtime}, the newest runtime that passed."
+
+
+def _remedies(recovery: Recovery) -> Iterator[str]:
+    """What every attempt of the search had, and the project as it stands has not."""
+    assert recovery.working
+    era = recovery.working.era
+    yield from (f"{code(name)} added" for name in era.added)
+    yield from (f"{code(name)} at {shown(version)}" for name, version in era.replaced)
+    if era.ignores_conflicts:
+        yield "its conflicts passed over"
+    if not era.keeps_lock:
+        yield "its lock passed over"
 
 
 def _notes(recovery: Recovery) -> Iterator[str]:
@@ -179,16 +193,30 @@ def _notes(recovery: Recovery) -> Iterator[str]:
     if recovery.plan.left_out:
         yield f"Left out: {listing(map(code, recovery.plan.left_out), 3)}."
     yield from recovery.plan.obstacles
+    for step in undated(recovery.plan.setup):
+        yield f"{command(step.text)} is run as it stands, with today's releases. Give an install as one plain command."
     if working and working.is_usable:
         yield from _notes_on(working)
+    if recovery.blame and not recovery.blame.works_today:
+        for name, why in list(recovery.unknown_dates.items())[:1]:
+            yield f"The search lacked the release dates of {code(name)}. {why}"
+    yield from _notes_on_the_replay(recovery)
     if recovery.written and recovery.written.is_proved:
         yield from recovery.written.notes
         for path in filter(subject.repository.is_ignored, recovery.written.files):
             yield f"Git ignores {code(path)}. Commit it with `git add --force`."
     if subject.unavailable and not subject.request.may_install:
-        yield f"{subject.title} {listing(subject.unavailable)} could not be tried. `--install-missing` gets them."
+        yield f"{subject.title} {listing(subject.unavailable, 3)} could not be tried without `--install-missing`."
     if recovery.is_out_of_time:
         yield "The budget ended, so this is the best that was found. `--budget` gives it longer."
+
+
+def _notes_on_the_replay(recovery: Recovery) -> Iterator[str]:
+    written = recovery.written
+    if written and written.is_proved and not ReplayVerdict(written.record["verdict"]).passes:
+        yield f"`verify` will not pass with these files. {written.record['summary']}"
+    if written and written.proof and not written.is_proved and recovery.result is RecoveryResult.WORKS:
+        yield f"Nothing was written. In a clean replay from the lock, {written.proof.outcome}."
 
 
 def _notes_on(working: Trial) -> Iterator[str]:

@@ -19,7 +19,8 @@ def go_back(trials: Trials, plan: ReplayPlan, days: Sequence[Day]) -> None:
     """The best of `trials.made` is the result, also where the budget ends first."""
     _require_dates(trials, plan)
     for own_plan, era in _eras(trials, plan, days):
-        if trials.mended(own_plan, era).is_flawless:
+        trial = trials.mended(own_plan, era)
+        if trial.is_flawless and not _loses_tests(trial, trials.made[0]):
             return
         settled = {(each.era.runtime, each.era.day) for each in trials.made if each.is_usable}
         if len(settled) >= _CONFIRMATIONS:
@@ -28,8 +29,14 @@ def go_back(trials: Trials, plan: ReplayPlan, days: Sequence[Day]) -> None:
 
 def best_of(made: Sequence[Trial]) -> Trial:
     """The earliest attempt that no other betters, so today's if it will do."""
+    made = [each for each in made if not _loses_tests(each, made[0])]
     top = max(made, key=lambda each: (each.is_usable, -len(each.failed) if each.is_usable else 0, each.rank))
     return next((each for each in made if top.is_usable and each.is_usable and each.is_as_good_as(top)), top)
+
+
+def _loses_tests(trial: Trial, first: Trial) -> bool:
+    """To skip tests, or not to find them, is not to mend them."""
+    return trial.passed < 0.9 * first.passed
 
 
 def _eras(trials: Trials, plan: ReplayPlan, days: Sequence[Day]) -> Iterator[tuple[ReplayPlan, Era]]:

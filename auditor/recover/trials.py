@@ -57,7 +57,8 @@ class Trial(Struct, frozen=True):
     @property
     def ran_to_its_end(self) -> bool:
         """Nothing failed but single tests, in runs that were whole."""
-        return all(each.has_only_failing_tests for each in self.run.steps if each.has_failed)
+        failures = (each for each in self.run.steps if each.has_failed)
+        return bool(self.run.steps) and all(each.has_only_failing_tests for each in failures)
 
     @property
     def is_flawless(self) -> bool:
@@ -142,12 +143,16 @@ class Trials:
     def mended(self, plan: ReplayPlan, era: Era, limit: float | None = None) -> Trial:
         """An attempt, again with each remedy that its failure suggests."""
         best = trial = self.attempt(plan, era, limit)
+        tried = {era}
         for _ in range(_MOST_REMEDIES):
             if trial.is_flawless:
                 break
             other = self.recoverer.remedy(context_of(plan), trial.era, trial.output, self.dates.of)
+            # One remedy may undo another.
+            other = None if other in tried else other
             if not (self._makes_up_variables(trial) or other):
                 break
+            tried.add(other or trial.era)
             trial = self.attempt(plan, other or trial.era, limit)
             # A remedy that changes nothing would only add to the lock.
             best = trial if trial.rank > best.rank or not best.is_usable else best

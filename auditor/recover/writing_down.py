@@ -1,7 +1,5 @@
 """The files that hold a working environment, and the replay that proves them."""
 
-import json
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct, field
@@ -9,8 +7,9 @@ from msgspec.structs import replace
 
 from auditor.ecosystems.probing import regular_bytes
 from auditor.model.errors import UsageError
-from auditor.model.prose import code
+from auditor.model.prose import code, command, listing, redact
 from auditor.model.settings import ReplaySettings
+from auditor.recover.configuring import NEW_FILE, VerifyTable, with_verify_table
 from auditor.recover.project import Subject
 from auditor.recover.trials import OutOfTimeError, Trial, Trials, context_of
 from auditor.repository import configuration
@@ -33,6 +32,8 @@ class WrittenDown(Struct):
     proof: Trial | None = None
     record: dict[str, Any] = field(default_factory=dict)
     is_proved: bool = False
+    keeps_lock: bool = False
+    """The project's own is all that it needs."""
 
 
 def write_down(trials: Trials, working: Trial, *, runs: int, is_confined: bool) -> WrittenDown:
@@ -63,7 +64,7 @@ def _with_own_lock(trials: Trials, working: Trial) -> WrittenDown:
     table: dict[str, Any] = {"variables": trials.made_up}
     if is_default or subject.request.settings.setup is not None:
         table["setup"] = [each.command for each in working.plan.setup]
-    return _with_settings(trials, working, _version_file(subject, working), table, [])
+    return replace(_with_settings(trials, working, _version_file(subject, working), table, []), keeps_lock=True)
 
 
 def _with_new_lock(trials: Trials, working: Trial) -> WrittenDown:
@@ -107,19 +108,35 @@ def _with_settings(
     subject, given = trials.subject, trials.subject.request.settings
     if [each.command for each in working.plan.checks] != _planned_checks(subject, working):
         table["checks"] = [each.command for each in working.plan.checks]
-    table = {key: value for key, value in table.items() if value}
-    settings = replace(given, runtimes={}, **(table | {"variables": {**table.get("variables", {}), **given.variables}}))
-    if not table:
-        return WrittenDown(files, settings, notes)
+    configured = subject.repository.settings.verify
+    table |= {key: list(getattr(given, key)) for key in ("allow", "allow_checks", "services")}
+    variables = {name: value for name, value in table.pop("variables").items() if name not in given.variables}
+    table = {key: value for key, value in table.items() if value and value != list(getattr(configured, key) or ())}
+    settings = replace(given, runtimes={}, **table, variables={**variables, **given.variables})
+    if names := [name for name, value in given.variables.items() if configured.variables.get(name) != value]:
+        notes.append(f"No value of `--variable` is written. Give `verify` {listing(map(code, names))} in the same way.")
+    table = {key.replace("_", "-"): value for key, value in table.items()}
+    if variables:
+        table["variables"] = variables
+    return WrittenDown(files | (_configuration(subject, table, notes) if table else {}), settings, notes)
+
+
+def _configuration(subject: Subject, table: VerifyTable, notes: list[str]) -> dict[str, bytes]:
+    """The file with that table. Or else a note, so that the user can give it."""
     path = subject.repository.settings.path or configuration.FILE_NAME
-    is_ours = subject.repository.has(path) or not subject.repository.settings.path
-    if subject.repository.settings.verify != ReplaySettings() or not is_ours:
-        notes.append(f"{code(path)} is left as it is. Give its `[verify]` table the commands of the replay.")
+    commands = [*table.get("setup", ()), *table.get("checks", ())]
+    is_committed = path in subject.tree.blobs and path not in subject.tree.listing.links
+    if any(redact(each) != each for each in commands):
+        why = "a command seems to hold a secret"
+    elif not is_committed and (subject.repository.settings.path or path in subject.tree.blobs):
+        why = "it is no plain file of the commit"
+    elif data := with_verify_table(path, subject.tree.read(path) if is_committed else NEW_FILE, table):
+        return {path: data}
     else:
-        name = "tool.repro-audit.verify" if path.endswith("pyproject.toml") else "verify"
-        old = subject.tree.read(path).rstrip(b"\r\n") + b"\n\n" if subject.repository.has(path) else b"version = 1\n\n"
-        files = files | {path: old + _toml(name, table).encode()}
-    return WrittenDown(files, settings, notes)
+        why = "its form has no safe place for them"
+    keys = [f"`{key}` as {listing(map(command, each), 20)}" for key, each in table.items()]
+    notes.append(f"The replay needs these in `[verify]`: {'; '.join(keys)}. {code(path)} lacks them, as {why}.")
+    return {}
 
 
 def _planned_checks(subject: Subject, working: Trial) -> list[str]:
@@ -127,17 +144,6 @@ def _planned_checks(subject: Subject, working: Trial) -> list[str]:
     settings = replace(subject.repository.settings.verify, runtimes={subject.ecosystem: working.era.runtime})
     plan = plan_of(subject.repository, subject.inventory, replace(subject.request, settings=settings, only=None))
     return [each.command for each in plan.checks]
-
-
-def _toml(name: str, table: Mapping[str, Sequence[str] | Mapping[str, str]]) -> str:
-    """JSON's strings are TOML's."""
-    lines = [f"[{name}]"]
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            lines += [f"{key}.{each} = {json.dumps(text, ensure_ascii=False)}" for each, text in value.items()]
-        else:
-            lines += [f"{key} = [", *(f"    {json.dumps(each, ensure_ascii=False)}," for each in value), "]"]
-    return "\n".join(lines) + "\n"
 
 
 def _proved(trials: Trials, working: Trial, written: WrittenDown, runs: int, is_confined: bool) -> WrittenDown:

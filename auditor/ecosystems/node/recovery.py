@@ -18,12 +18,13 @@ from auditor.model.prose import code
 _ORIGIN = "this recovery"
 _LOCK = "package-lock.json"
 _LOCKS = "package-lock.json npm-shrinkwrap.json yarn.lock"
-# It keeps the file's own indentation, as the result may be the user's new manifest.
+# It keeps the file's own indentation and line ends, as the result may be the user's new manifest.
 _MERGE = """
 var fs = require("fs"), text = fs.readFileSync("package.json", "utf8"), manifest = JSON.parse(text);
 var changes = JSON.parse(fs.readFileSync(process.argv[2], "utf8"));
 for (var table in changes) manifest[table] = Object.assign(manifest[table] || {}, changes[table]);
-fs.writeFileSync("package.json", JSON.stringify(manifest, null, (/^[ \\t]+/m.exec(text) || ["  "])[0]) + "\\n");
+var merged = JSON.stringify(manifest, null, (/^[ \\t]+/m.exec(text) || ["  "])[0]) + "\\n";
+fs.writeFileSync("package.json", /\\r\\n/.test(text) ? merged.replace(/\\n/g, "\\r\\n") : merged);
 """
 _TABLES = ("dependencies", "devDependencies", "optionalDependencies")
 
@@ -63,7 +64,9 @@ def _changes(context: RecipeContext, era: Era) -> dict[str, dict[str, str]]:
     manifest = manifest_of(context)
     changes: dict[str, dict[str, str]] = {"devDependencies": dict.fromkeys(era.added, "*")}
     ranges = {name: f"<{version}" for name, version in era.bounds} | dict(era.replaced)
-    ranges |= {name: version for name, version in era.pins if any(name in manifest[each] for each in _TABLES)}
+    # Today's attempt is made again only to lock it, and then the user's ranges must stay as they are.
+    pins = era.pins if era.day else ()
+    ranges |= {name: version for name, version in pins if any(name in manifest[each] for each in _TABLES)}
     for name, wanted in ranges.items():
         usual = "overrides" if int(era.runtime.partition(".")[0]) >= 16 else "devDependencies"
         table = next((each for each in _TABLES if name in manifest[each]), usual)

@@ -18,6 +18,8 @@ class ReleaseDates:
     def __init__(self, ecosystem: str, root: Path, web: Web) -> None:
         self._ecosystem, self._client, self._web = ecosystem, client_for(ecosystem, root), web
         self._known: dict[str, Mapping[str, date | None]] = {}
+        self.failures: dict[str, str] = {}
+        """By package, why its dates are not known."""
 
     def of(self, name: str) -> dict[str, date]:
         return {version: day for version, day in self._listed(name).items() if day}
@@ -35,6 +37,6 @@ class ReleaseDates:
             pin = IndexPin(self._ecosystem, "", name, "", Span(""), IndexChoice(), ())
             try:
                 self._known[name] = self._client.release_days(self._web, pin)
-            except RemoteError:
-                self._known[name] = {}
+            except RemoteError as error:
+                self._known[name], self.failures[name] = {}, str(error)
         return self._known[name]
