@@ -45,14 +45,14 @@ def serving(answer, tls=None):
         server.server_close()
 
 
-def wheel(name, version, requires=(), python=""):
+def wheel(name, version, requires=(), python="", code=""):
     info = f"{name}-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
     needs += "".join(f"Provides-Extra: {each}\n" for each in re.findall(r'extra == "(\w+)"', needs))
     if python:
         needs += f"Requires-Python: {python}\n"
     files = {
-        f"{name}/__init__.py": f'VERSION = "{version}"\n',
+        f"{name}/__init__.py": f'VERSION = "{version}"\n{code}',
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
         f"{info}/WHEEL": "Wheel-Version: 1.0\nGenerator: test\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
@@ -65,9 +65,9 @@ def wheel(name, version, requires=(), python=""):
     return buffer.getvalue()
 
 
-def tarball(manifest):
+def tarball(manifest, code=""):
     buffer = io.BytesIO()
-    files = {"package.json": json.dumps(manifest), "index.js": f'exports.version = "{manifest["version"]}";\n'}
+    files = {"package.json": json.dumps(manifest), "index.js": f'exports.version = "{manifest["version"]}";\n{code}'}
     with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
         for path, text in files.items():
             entry = tarfile.TarInfo(f"package/{path}")
@@ -83,11 +83,12 @@ class Index:
         self.wheels, self.tarballs, self.manifests = {}, {}, {}
         self.times, self.speaks_json = {}, False
 
-    def publish(self, name, version, requires=(), day="2020-01-01", python=""):
+    def publish(self, name, version, requires=(), day="2020-01-01", python="", code=""):
+        """`code` is added to the module, in the language of whoever will install it."""
         self.times[name, version] = f"{day}T12:00:00.000Z"
-        self.wheels[f"{name}-{version}-py3-none-any.whl"] = wheel(name, version, requires, python)
+        self.wheels[f"{name}-{version}-py3-none-any.whl"] = wheel(name, version, requires, python, code)
         manifest = {"name": name, "version": version, "dependencies": dict.fromkeys(requires, "*")}
-        self.tarballs[f"{name}-{version}.tgz"] = tarball(manifest)
+        self.tarballs[f"{name}-{version}.tgz"] = tarball(manifest, code)
         self.manifests.setdefault(name, {})[version] = manifest
         return self
 
@@ -103,7 +104,7 @@ class Index:
                 for name, data in self.wheels.items()
                 if name.startswith(last + "-")
             }
-            if self.speaks_json:
+            if self.speaks_json and "json" in request.headers.get("Accept", ""):
                 listed = [
                     {
                         "filename": name,
