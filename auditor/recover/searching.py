@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from auditor.ecosystems.recovering import Era
 from auditor.model.errors import UsageError
 from auditor.model.packages import LockKind
@@ -18,12 +20,12 @@ _FALLBACKS = 2
 def go_back(trials: Trials, plan: ReplayPlan, days: Sequence[Day]) -> None:
     """The best of `trials.made` is the result, also where the budget ends first."""
     _require_dates(trials, plan)
+    since_usable = 0
     for own_plan, era in _eras(trials, plan, days):
-        trial = trials.mended(own_plan, era)
-        if trial.is_flawless and not _loses_tests(trial, trials.made[0]):
+        if trials.mended(own_plan, era).is_flawless:
             return
-        settled = {(each.era.runtime, each.era.day) for each in trials.made if each.is_usable}
-        if len(settled) >= _CONFIRMATIONS:
+        since_usable += any(each.is_usable for each in trials.made)
+        if since_usable >= _CONFIRMATIONS:
             return
 
 
@@ -43,7 +45,13 @@ def _eras(trials: Trials, plan: ReplayPlan, days: Sequence[Day]) -> Iterator[tup
     subject, tried = trials.subject, []
     for day, version in candidates(subject, plan, days):
         tried.append(Era(version, day.day))
-        yield subject.plan_on(version), tried[-1]
+        # What has brought it this far is kept.
+        best = best_of(trials.made)
+        if best.is_usable and best.era.day:
+            by_default = best.plan is not subject.plan_on(best.era.runtime)
+            yield subject.plan_on(version, by_default=by_default), replace(tried[-1], keeps_lock=best.era.keeps_lock)
+        else:
+            yield subject.plan_on(version), tried[-1]
         if len(tried) == _FALLBACKS:
             yield from _fallbacks(trials, tried[:1])
     yield from _fallbacks(trials, tried[1:_FALLBACKS] if len(tried) >= _FALLBACKS else tried)

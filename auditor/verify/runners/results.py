@@ -45,7 +45,8 @@ class TestTally:
         self._uses: Counter[str] = Counter()
 
     def add(self, name: str, status: TestStatus, error: str = "") -> str:
-        key = name = _UNSTEADY.sub("*", name.strip())
+        # Before its fourth version, pytest named the instance of a class too.
+        key = name = _UNSTEADY.sub("*", name.strip().replace("::()::", "::"))
         while key in self.results:
             self._uses[name] += 1
             key = f"{name} #{self._uses[name] + 1}"

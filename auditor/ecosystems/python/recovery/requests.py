@@ -65,7 +65,7 @@ def locked_versions(context: RecipeContext, steps: Sequence[ReplayStep]) -> Iter
     """Of a package manager's own lock. A list is installed as it is."""
     used = {each.argv[0] for each in steps if each.argv and not pip_install_of(each.argv)}
     for lock in context.project.manifests[0].locks:
-        if lock.kind is LockKind.NATIVE and lock.committed and (lock.tool in used or lock.tool == "pipenv"):
+        if lock.kind is LockKind.NATIVE and lock.committed and lock.tool in used:
             for name, versions in (lock.packages or {}).items():
                 if len(versions) == 1 and re.fullmatch(r"\d[\w.!+]*", versions[0]) and re.fullmatch(r"[\w.-]+", name):
                     yield name, versions[0]
