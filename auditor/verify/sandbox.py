@@ -136,6 +136,9 @@ class Sandbox(Struct, frozen=True):
         hosts = self.folder.with_name("hosts")
         hosts.write_text("127.0.0.1 localhost replay\n::1 localhost\n" + hosting.host_lines(servers))
         words = ["--ro-bind", str(hosts), "/etc/hosts", *(hosting.client_mounts(self.servers) if self.servers else ())]
+        accounts = self.folder.with_name("passwd")
+        accounts.write_text(_accounts(), errors="surrogateescape")
+        words += ["--ro-bind", str(accounts), "/etc/passwd"]
         for place, folder in self.caches.items():
             # In the folder, a command could leave a link where the next mount point is made.
             if not os.path.isabs(place) or Path(place).is_relative_to(_INSIDE):
@@ -213,6 +216,21 @@ class Sandbox(Struct, frozen=True):
             return Outcome(
                 command, process.returncode, output.text, proxy.decisions, time.monotonic() - start, proxy.unreached
             )
+
+
+def _accounts() -> str:
+    """A test that clears its environment finds its home here."""
+    import pwd
+
+    name = "replay"
+    with suppress(KeyError):
+        name = pwd.getpwuid(os.getuid()).pw_name
+    lines = {
+        "root": "root:x:0:0::/root:/bin/sh",
+        "nobody": "nobody:x:65534:65534::/nonexistent:/bin/sh",
+        name: f"{name}:x:{os.getuid()}:{os.getgid()}::{_INSIDE}/home:/bin/sh",
+    }
+    return "".join(f"{line}\n" for line in lines.values())
 
 
 def _as_options(stack: ExitStack, variables: Mapping[str, str]) -> int:

@@ -192,6 +192,7 @@ def test_commands_see_neither_the_home_the_variables_nor_the_checkout(tmp_path, 
         'test -z "$SHOP_KEY$(ls -A ~)"',
         f"test ! -e {tmp_path}/repo",
         "! touch /usr/a",
+        'test "$(getent passwd "$(id -u)" | cut -d: -f6)" = ~',
         "touch a; chmod 0 ~",
         "git ls-files",
     ]
