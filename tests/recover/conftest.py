@@ -3,10 +3,20 @@ import os
 import pytest
 from msgspec.structs import replace
 
+from auditor.ecosystems.replaying import ReplayStep, StepKind
 from auditor.verify.runtimes import PATH, installed_runtimes
 from tests.support import ROOT, lacking, need
 from tests.verify.conftest import index as plain_index  # noqa: F401
 from tests.verify.conftest import scratch  # noqa: F401
+
+# The same pip as `venv` gives, only not compiled, which would take most of these tests' time.
+QUICK_ENVIRONMENT = """
+wheel=$(python -c 'import ensurepip; print(*ensurepip.__path__)')/_bundled
+test -d "$wheel" || exec python -m venv "$VIRTUAL_ENV"
+python -m venv --without-pip "$VIRTUAL_ENV" && cd "$VIRTUAL_ENV" &&
+python -m zipfile -e "$wheel"/pip-*.whl lib/python*/site-packages &&
+printf '#!/bin/sh\\nexec python -m pip "$@"\\n' > bin/pip && chmod +x bin/pip
+"""
 
 
 @pytest.fixture
@@ -38,9 +48,11 @@ def install_only(monkeypatch):
 
 
 @pytest.fixture
-def pypi(index):
+def pypi(index, monkeypatch):
     """With upload times, and with the setuptools that every attempt installs."""
     need("uv")
+    steps = [ReplayStep(StepKind.TOOL, QUICK_ENVIRONMENT, "the tests")]
+    monkeypatch.setattr("auditor.verify.running.environment_steps", lambda python: steps)
     index.speaks_json = True
     return index.publish("setuptools", "41.0.0", day="2018-01-01")
 

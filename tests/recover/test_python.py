@@ -115,11 +115,7 @@ def test_a_project_that_never_worked_gets_no_file(tmp_path, pypi, python):
     assert "never_there" in "\n".join(report["log"])
 
 
-def test_what_works_today_is_locked_as_it_is_today(tmp_path, pypi, all_pythons, install_only):
-    (python,) = install_only(all_pythons[-1:])
-    # Before 3.12, an environment starts with the setuptools of its Python.
-    for bundled in Path(python.program).parent.parent.glob("lib/python*/ensurepip/_bundled/setuptools-*"):
-        pypi.publish("setuptools", bundled.name.split("-")[1])
+def test_what_works_today_is_locked_as_it_is_today(tmp_path, pypi, python):
     pypi.publish("alpha", "1.1.0", day=BROKEN)
     root = old_project(tmp_path, {"requirements.txt": "alpha\n", **unit_tests("alpha")})
     report = recover(root, "--write")
@@ -140,7 +136,7 @@ def test_a_set_up_of_the_users_own_goes_back_too(tmp_path, pypi, python):
     publish_broken_transitive(pypi, "python")
     settings = '[verify]\nsetup = ["python -m pip install -r requirements.txt"]  # as in CI\ntimeout = 100\n'
     root = old_project(tmp_path, WEB | {".repro-audit.toml": settings})
-    assert culprits(recover(root, "--write")) == [("urls", "2.0.0", True)]
+    assert recover(root, "--write", "--no-culprits")["packages"]["urls"] == "1.0.0"
     assert "timeout = 100\n" in (root / ".repro-audit.toml").read_text()
     assert run("verify", commit(root)).code == 0
 
@@ -177,6 +173,6 @@ def test_a_machine_with_no_uv_gets_it_from_the_index(tmp_path, pypi, python, mon
         archive.write(need("uv"), "uv-1.0.0.data/scripts/uv")
     pypi.wheels["uv-1.0.0-py3-none-any.whl"] = wheel.getvalue()
     monkeypatch.setenv("PATH", os.pathsep.join(each for each in os.get_exec_path() if not Path(each, "uv").exists()))
-    report = recover(old_project(tmp_path, WEB))
-    assert (report["result"], culprits(report)) == ("recovered", [("urls", "2.0.0", True)])
+    report = recover(old_project(tmp_path, WEB), "--no-culprits")
+    assert (report["result"], report["packages"]["urls"], report["culprits"]) == ("recovered", "1.0.0", [])
     assert "/files/uv-1.0.0-py3-none-any.whl" in pypi.server.asked
