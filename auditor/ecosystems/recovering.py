@@ -56,6 +56,10 @@ class LockRecipe(Struct, frozen=True):
     """What installs the project from those files."""
     variables: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    name: str = ""
+    """Of the lock, where it is in the project's own format."""
+    finish: Callable[[Mapping[str, bytes]], Mapping[str, bytes]] = dict
+    """Turns those files into the ones to write, where no tool makes them."""
 
 
 class Recoverer(Struct, frozen=True):
@@ -72,6 +76,10 @@ class Recoverer(Struct, frozen=True):
     """How a manifest keeps `{name}` below `{version}`."""
     named_runtimes: Callable[[RecipeContext], Iterable[str]] = lambda context: ()
     """The series that its files name, and that the audit takes for no claim."""
+    own_locking: Callable[[RecipeContext, Sequence[ReplayStep], Era, Mapping[str, str]], LockRecipe | None] = (
+        lambda *_: None
+    )
+    """Tried before `locking`, in the format of the project's package manager. It also takes the installed versions."""
     is_usual_series: Callable[[str], bool] = lambda series: True
     programs: Sequence[str] = ()
     """What its steps run, besides the programs of today's plan."""

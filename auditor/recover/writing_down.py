@@ -6,7 +6,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from auditor.ecosystems.probing import regular_bytes
+from auditor.ecosystems.recovering import Era, LockRecipe
 from auditor.model.errors import UsageError
+from auditor.model.packages import Disagreement
 from auditor.model.prose import code, command, listing, redact
 from auditor.model.settings import ReplaySettings
 from auditor.recover.configuring import NEW_FILE, VerifyTable, with_verify_table
@@ -42,7 +44,42 @@ def write_down(trials: Trials, working: Trial, *, runs: int, is_confined: bool) 
         found = _proved(trials, working, _with_own_lock(trials, working), runs, is_confined)
         if found.is_proved:
             return found
-    return _proved(trials, working, _with_new_lock(trials, working), runs, is_confined)
+    era, notes = _era_to_lock(working), []
+    context, setup = context_of(working.plan), working.plan.setup
+    if own := trials.recoverer.own_locking(context, setup, era, working.versions):
+        try:
+            written = _with_new_lock(trials, working, era, own)
+            _require_current(trials.subject, written, own.name)
+            return _require_same(trials, working, _proved(trials, working, written, runs, is_confined))
+        except UsageError as error:
+            notes.append(f"A new {code(own.name)} was tried first. {error}")
+    written = _with_new_lock(trials, working, era, trials.recoverer.locking(context, setup, era))
+    written.notes += notes
+    return _proved(trials, working, written, runs, is_confined)
+
+
+def _require_current(subject: Subject, written: WrittenDown, name: str) -> None:
+    _, inventory = subject.survey(Amended(subject.tree, written.files))
+    if stale := next((each for each in inventory.all(Disagreement) if each.lock == subject.path(name)), None):
+        raise UsageError(stale.detail)
+
+
+def _require_same(trials: Trials, working: Trial, written: WrittenDown) -> WrittenDown:
+    """A package manager may choose other versions than it was given, and the tests may not notice."""
+    assert written.proof
+    if not written.is_proved:
+        raise UsageError(f"In its replay, {written.proof.outcome}.")
+    own = _never_locked(trials, working)
+    for name, version in written.proof.versions.items():
+        if name not in own and working.versions.get(name) != version:
+            raise UsageError(f"It installs {code(f'{name} {version}')}, which the working attempt did not have.")
+    return written
+
+
+def _never_locked(trials: Trials, working: Trial) -> set[str]:
+    space = working.plan.spaces[0]
+    canonical = ECOSYSTEMS[space.ecosystem].canonical_name
+    return {*trials.recoverer.brought_along, *(canonical(each.name) for each in space.projects)}
 
 
 def _lock_holds(trials: Trials, working: Trial) -> bool:
@@ -50,8 +87,7 @@ def _lock_holds(trials: Trials, working: Trial) -> bool:
     if not era.keeps_lock or era.added or era.replaced or trials.subject.inferred:
         return False
     locked = {(each.name, each.version) for path in working.plan.installed_files for each in space.locks.get(path, ())}
-    canonical = ECOSYSTEMS[space.ecosystem].canonical_name
-    own = {*trials.recoverer.brought_along, *(canonical(each.name) for each in space.projects)}
+    own = _never_locked(trials, working)
     if space.locks and not trials.recoverer.brought_along:
         return True
     installed = {(name, version) for name, version in working.versions.items() if name not in own}
@@ -67,23 +103,26 @@ def _with_own_lock(trials: Trials, working: Trial) -> WrittenDown:
     return replace(_with_settings(trials, working, _version_file(subject, working), table, []), keeps_lock=True)
 
 
-def _with_new_lock(trials: Trials, working: Trial) -> WrittenDown:
-    subject, era = trials.subject, working.era
-    if era.day is None:
-        # Today's own commands chose these, and another installer might choose others.
-        era = replace(
-            era, pins=tuple(pair for pair in working.versions.items() if pair[0] != "pip" and ", " not in pair[1])
-        )
-    recipe = trials.recoverer.locking(context_of(working.plan), working.plan.setup, era)
+def _era_to_lock(working: Trial) -> Era:
+    if working.era.day:
+        return working.era
+    # Today's own commands chose these, and another installer might choose others.
+    pins = tuple(pair for pair in working.versions.items() if pair[0] != "pip" and ", " not in pair[1])
+    return replace(working.era, pins=pins)
+
+
+def _with_new_lock(trials: Trials, working: Trial, era: Era, recipe: LockRecipe) -> WrittenDown:
+    subject, results = trials.subject, {}
     trials.journal.tell("Writing the lock")
     made = trials.attempt(working.plan, era, then=recipe.steps)
-    files = subject.inferred | _version_file(subject, working)
     for name in recipe.files:
         file = trials.result_file(name)
         data = regular_bytes(file) if file.is_file() and file.stat().st_size <= MAX_FILE_BYTES else None
         if made.run.failure or data is None:
-            raise UsageError(f"It works, but {code(name)} could not be made: {code(made.error())}.")
-        files[subject.path(name)] = data
+            raise UsageError(f"It works, but {code(recipe.name or name)} could not be made: {code(made.error())}.")
+        results[name] = data
+    files = subject.inferred | _version_file(subject, working)
+    files |= {subject.path(name): data for name, data in recipe.finish(results).items()}
     table = {"setup": [each.command for each in recipe.setup], "variables": {**recipe.variables, **trials.made_up}}
     return _with_settings(trials, working, files, table, list(recipe.notes))
 

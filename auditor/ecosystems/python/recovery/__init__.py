@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from auditor.ecosystems.python.recovery import installing, locking, remedies
+from auditor.ecosystems.python.recovery import installing, locking, own_locks, remedies
 from auditor.ecosystems.recovering import Recoverer
 from auditor.ecosystems.replaying import RecipeContext
 
@@ -29,6 +29,7 @@ RECOVERER = Recoverer(
     oldest_runtime=(3, 6),
     bound_form="{name}<{version}",
     named_runtimes=_named_runtimes,
+    own_locking=own_locks.own_locking,
     programs=("uv",),
     brought_along=("pip", "setuptools", "wheel"),
 )

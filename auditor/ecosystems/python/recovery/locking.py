@@ -27,12 +27,20 @@ def locking(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> Lo
     write = f'uv pip compile --quiet {options} {dated} ~/pins.txt -o "{RESULTS}/{LOCK}"'
     steps = [] if context.has_program("uv") else [tool_step("uv", ORIGIN)]
     own = PipInstall(lists=(LOCK,), options=tuple(indexes))
-    for folder, install in dict.fromkeys([(directory, own), *_local_installs(context, setup)]):
-        words = ["uv", "pip", "install", "--no-deps", *date_options(era), *for_era(install, era).words]
-        steps.append(ReplayStep(StepKind.INSTALL, shell.join(words), ORIGIN, directory=folder))
-    steps += [each for each, request in zip(setup, requests, strict=True) if not (request or each.kind.installs)]
+    steps += [_install_step(directory, own, era), *steps_after_lock(context, setup, era)]
     writing = [ReplayStep(StepKind.TOOL, text, ORIGIN, directory=directory) for text in (freeze, write)]
     return LockRecipe(writing, [LOCK], steps, source_path(context, setup, era), _notes(context))
+
+
+def steps_after_lock(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> list[ReplayStep]:
+    """What is left of set-up once the locked packages are there."""
+    steps = [_install_step(folder, each, era) for folder, each in dict.fromkeys(_local_installs(context, setup))]
+    return steps + [each for each in setup if not (request_of(context, each) or each.kind.installs)]
+
+
+def _install_step(folder: str, install: PipInstall, era: Era) -> ReplayStep:
+    words = ["uv", "pip", "install", "--no-deps", *date_options(era), *for_era(install, era).words]
+    return ReplayStep(StepKind.INSTALL, shell.join(words), ORIGIN, directory=folder)
 
 
 def _index_options(request: PipInstall) -> list[str]:

@@ -32,11 +32,11 @@ def request_of(context: RecipeContext, step: ReplayStep) -> PipInstall | None:
     fetched = (each for each in wanted if each.pin is not Pin.LOCAL and each.name not in ("python", "pip"))
     folders = (".",) if is_installable(context) and "--no-root" not in step.argv else ()
     # What has a marker comes with the project itself, if this Python needs it.
-    sure = [_requirement(each) for each in fetched if not each.is_conditional]
+    sure = [requirement_of(each) for each in fetched if not each.is_conditional]
     return PipInstall(folders=folders, packages=tuple(sure), is_editable=True)
 
 
-def _requirement(dependency: Dependency) -> str:
+def requirement_of(dependency: Dependency) -> str:
     name = dependency.name + (f"[{','.join(dependency.extras)}]" if dependency.extras else "")
     if dependency.git:
         address, ref = dependency.git
