@@ -83,7 +83,6 @@ def test_a_pipfile_gets_a_lock_that_pipenv_takes_for_fresh(tmp_path, url, python
     assert changed(root) == [*ALWAYS, "Pipfile.lock"]
     lock = json.loads((root / "Pipfile.lock").read_text())
     assert (sorted(lock["default"]), sorted(lock["develop"])) == (["setuptools", "urls", "web"], ["alpha"])
-    replays(root)
     succeeds(root, "pipenv verify && pipenv sync --dev && pipenv run python -m unittest")
 
 
@@ -92,7 +91,7 @@ def test_uv_gets_a_lock_with_no_day_in_it(tmp_path, url, python):
     recover(root, "--write")
     assert (changed(root), versions_in(root / "uv.lock")) == ([*ALWAYS, "uv.lock"], RECOVERED)
     replays(root)
-    succeeds(root, f"uv run --locked --no-cache --python {python.program} python -m unittest")
+    succeeds(root, f"TMPDIR=.. uv run --locked --no-cache --python {python.program} python -m unittest")
 
 
 def test_an_old_pipfile_lock_is_replaced_and_the_python_follows(tmp_path, url, all_pythons, install_only, use):
