@@ -71,7 +71,9 @@ def _observation(fault: InstallFault, case: str, scopes: tuple[Scope, ...], wher
     if scopes and not any(each.is_environment for each in scopes):
         case = case or LIKELY
     message = f"{fault.message} {where}".strip()
-    return Observation(fault.site, fault.component, message, fault.fix, circumstance=case, environments=scopes)
+    return Observation(
+        fault.site, fault.component, message, fault.fix, circumstance=case, environments=scopes, since=fault.since
+    )
 
 
 def single_platform_lock(inventory: Inventory) -> Results:

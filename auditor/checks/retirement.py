@@ -35,6 +35,7 @@ def retired_platform(inventory: Inventory) -> Results:
             related=each.related,
             step=each.step,
             everywhere=each.everywhere,
+            since=each.since,
         )
 
 

@@ -87,6 +87,7 @@ def _of_project(
                 related=tuple(each.site.span for each in setup.claims if not _suits(worst, each)),
                 step=setup.build.site if setup.build else None,
                 environments=setup.environments,
+                since=worst.since,
             )
 
 

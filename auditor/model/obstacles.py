@@ -2,6 +2,7 @@
 
 from auditor.model.facts import Fact, Site
 from auditor.model.fixes import Fix
+from auditor.model.releases import FIRST_RELEASE
 
 LIKELY = "likely"
 """The case of a rule's page for a failure that the files do not prove."""
@@ -24,7 +25,12 @@ class InstallAttempt(Fact, frozen=True):
     """Some jobs of a matrix may pass it over."""
 
 
-class InstallFault(Fact, frozen=True):
+class _Introduced(Fact, frozen=True, kw_only=True):
+    since: str = FIRST_RELEASE
+    """The release of this tool that first found it, where that is later than its rule."""
+
+
+class InstallFault(_Introduced, frozen=True):
     site: Site
     component: str
     message: str

@@ -2,6 +2,7 @@
 
 from auditor.model.facts import Fact, Site
 from auditor.model.fixes import Fix
+from auditor.model.releases import FIRST_RELEASE
 from auditor.model.spans import Span
 
 
@@ -18,6 +19,8 @@ class Withdrawal(Fact, frozen=True):
     """The image or action at this place, if it is itself gone, so that to pin it would not help."""
     step: Site | None = None
     """The command that needs it, where that may be in a later stage."""
+    since: str = FIRST_RELEASE
+    """The release of this tool that first found it, where that is later than its rule."""
 
 
 class EndedService(Fact, frozen=True):
