@@ -156,12 +156,18 @@ class _RuntimeChooser(Struct, frozen=True):
         if claims.asks_for_the_newest:
             installed = self.installed
         found = next((each for each in installed if claims.admitted.holds(each.numbers)), None)
+        newer = self._newer_series(found, claims) if found else None
+        if newer and self.may_install:
+            found = self._install(newer)[0] or found
         if found is None:
             found, obstacle = self._obtain(claims.admitted, ranges)
             if found is None:
                 return RuntimeChoice(None, "", origin, is_declared=False, obstacle=obstacle)
         reason = self._reason(found, claims.admitted, ranges)
         sentences = [_sentence(f"{origin}, so {found.version} is used, {reason}")]
+        if newer and not newer.is_met_by(found):
+            remedy = "It could not be installed." if self.may_install else "`--install-missing` installs it."
+            sentences.append(f"The project asks for the newest, which is {newer.text}. {remedy}")
         if self.preferred and found.version != self.preferred:
             sentences.append(f"The saved record has {code(self.preferred)}.")
         if pin := claims.idle_pin():
@@ -171,6 +177,15 @@ class _RuntimeChooser(Struct, frozen=True):
                 names, option = listing(each.text for each in versions), f"--runtime {self.name}={versions[-1].version}"
                 sentences.append(f"{place} names {names}: `{option}` tries that.")
         return RuntimeChoice(found, "", origin, is_declared=False, note=" ".join(sentences))
+
+    def _newer_series(self, found: InstalledRuntime, claims: ProjectClaims) -> WantedVersion | None:
+        """`lts/*` and the like never mean a series that is past its end of life."""
+        if not claims.asks_for_the_newest or found.version == self.preferred:
+            return None
+        newest = self._series_within(claims.admitted)
+        if newest and newest.numbers > found.numbers and not WantedVersion(self.name, found.numbers).is_supported:
+            return newest
+        return None
 
     def _reason(self, found: InstalledRuntime, admitted: Versions, ranges: str) -> str:
         if found.version == self.preferred:

@@ -1,5 +1,7 @@
 """Which version a replay takes, from what a repository says and what the machine has."""
 
+import shutil
+
 import pytest
 
 from auditor.dated.releases import series_of
@@ -125,6 +127,7 @@ def test_the_nearest_version_file_wins_and_a_siblings_does_not_count(choose):
         ("python", jobs(release="pypy3.10"), f"{LIVING}.1", "Nothing selects"),
         ("python", {".python-version": "my-env"}, f"{LIVING}.1", "says `my-env`, which is no fixed version"),
         ("node", {".nvmrc": "lts/*"}, "20.8.1", "says `lts/*`"),
+        ("node", {".nvmrc": "lts/*"}, "20.8.1", "asks for the newest, which is"),
         ("rust", {"rust-toolchain": "stable"}, "1.90.0", "says `stable`"),
     ],
 )
@@ -219,6 +222,14 @@ def test_installing_what_is_missing(files, release, version, note, choose, home)
     choice = choose(files, may_install=True)
     assert choice.installed.version == version
     assert choice.note.endswith(note) if note else not choice.note
+
+
+def test_the_newest_is_installed_where_the_project_asks_for_it_and_the_machine_has_only_old_ones(choose, home):
+    shutil.rmtree(home / f".pyenv/versions/{LIVING}.1")
+    installer_with(home, f"{NEWEST}.2")
+    assert choose({}, may_install=True).installed.version == "3.9.18"
+    choice = choose(jobs(unit="3.x"), may_install=True)
+    assert (choice.installed.version, "asks for the newest" in choice.note) == (f"{NEWEST}.2", False)
 
 
 def test_a_failed_install_is_an_obstacle_with_its_cause(choose, home):
