@@ -12,7 +12,9 @@ from packaging.markers import Marker
 from auditor.ecosystems.known_pairs import exactly, known_pairs
 from auditor.ecosystems.python.known_limits import TABLES
 from auditor.ecosystems.python.markers import every_series, where_true
+from auditor.ecosystems.python.setup_files import parse_setup_py
 from auditor.ecosystems.python.standard_changes import PRINT, changes
+from auditor.model.spans import Source
 from tests.support import commit, findings, report, workflow
 
 PACKAGE = "auditor.ecosystems.python"
@@ -146,3 +148,17 @@ def test_a_locked_package_that_must_be_compiled_is_high_and_names_the_known_caus
     commit(tmp_path, {"pyproject.toml": manifest, "poetry.lock": lock, ".python-version": "3.12\n"})
     (found,) = findings(tmp_path, "incompatible-runtime")
     assert (found["tier"], "Cython 3" in found["message"]) == ("high", True)
+
+
+@pytest.mark.parametrize(
+    ("opening", "is_conditional"),
+    [
+        ("needs = []\nif OLD:\n    needs.append('alpha')\nif True:\n", True),
+        ("needs = []\ntry:\n    import alpha\nexcept ImportError:\n    needs += ['alpha']\nif True:\n", True),
+        ("if __name__ == '__main__':\n    needs = ['alpha']\n", False),
+    ],
+)
+def test_what_setup_py_adds_in_a_branch_is_for_some_machines_only(opening, is_conditional):
+    text = f"from setuptools import setup\n{opening}    setup(install_requires=needs)\n"
+    (dependency,) = parse_setup_py(Source("setup.py", text)).dependencies
+    assert (dependency.name, dependency.is_conditional) == ("alpha", is_conditional)

@@ -69,6 +69,15 @@ DEFAULTS = {
         ["pip install -e .", "pip install alpha"],
         ["python -m unittest checks.suite"],
     ),
+    "a job that leaves it to setup.py to get what the tests require": (
+        {
+            "setup.py": "from setuptools import setup\nsetup(tests_require=['alpha'], test_suite='checks.suite')",
+            ".travis.yml": "language: python\ninstall: pip install -e .\nscript: python setup.py test\n",
+            "checks/test_a.py": UNITTEST,
+        },
+        ["pip install -e .", "pip install alpha"],
+        ["python -m unittest checks.suite"],
+    ),
     "Django with tests": (
         {**MANAGE, "a/tests.py": UNITTEST, "b/tests.py": UNITTEST},
         ["pip install -r requirements.txt"],

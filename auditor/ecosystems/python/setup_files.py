@@ -6,6 +6,8 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from auditor.ecosystems.python import PYTHON
 from auditor.ecosystems.python.declaration import Declaration, Kind
 from auditor.ecosystems.python.requirement import normalise, parse_requirement
@@ -91,6 +93,23 @@ def _called_name(call: ast.Call) -> str:
     return call.func.id if isinstance(call.func, ast.Name) else ""
 
 
+def _conditional_lines(tree: ast.Module) -> set[int]:
+    """What an `if` adds is for some other Python or system. One around the whole of `setup()` makes no difference."""
+    lines: set[int] = set()
+    waiting: list[ast.AST] = list(tree.body)
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.If | ast.Try) and not any(map(_is_setup_call, ast.walk(node))):
+            lines.update(range(node.lineno, (node.end_lineno or 0) + 1))
+        elif isinstance(node, ast.stmt):
+            waiting += ast.iter_child_nodes(node)
+    return lines
+
+
+def _is_setup_call(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and _called_name(node).endswith("setup")
+
+
 class _Evaluator:
     """Follows plain variables, sums and lookups to the strings that `setup()` is given."""
 
@@ -99,6 +118,7 @@ class _Evaluator:
         self._values: dict[str, list[ast.expr]] = {}
         self._settings: list[tuple[str, ast.expr]] = []
         self._steps = 0
+        self._conditional_lines = _conditional_lines(tree)
         for node in ast.walk(tree):
             self._note_variable(node)
             self._note_setting(node)
@@ -140,6 +160,8 @@ class _Evaluator:
                 for text, line in self._strings(value, frozenset()):
                     span = Span.at_line(declaration.path, line)
                     found = (parse_requirement(each, span, _KEYWORDS[keyword]) for each in text.splitlines())
+                    if line in self._conditional_lines:
+                        found = (each and replace(each, is_conditional=True) for each in found)
                     declaration.dependencies += filter(None, found)
         declaration.dependencies = list(dict.fromkeys(declaration.dependencies))
 

@@ -34,7 +34,8 @@ def locking(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> Lo
 
 def steps_after_lock(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> list[ReplayStep]:
     """What is left of set-up once the locked packages are there."""
-    steps = [_install_step(folder, each, era) for folder, each in dict.fromkeys(_local_installs(context, setup))]
+    installs = dict.fromkeys((folder, for_era(each, era)) for folder, each in _local_installs(context, setup))
+    steps = [_install_step(folder, each, era) for folder, each in installs]
     return steps + [each for each in setup if not (request_of(context, each) or each.kind.installs)]
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from auditor.ecosystems.python.replay import checks, tasks
 from auditor.ecosystems.python.replay.managers import CONDA_PROGRAMS, MANAGERS, conda_step
 from auditor.ecosystems.python.replay.pip_words import parse_pip_install
+from auditor.ecosystems.python.replay.setups import tests_require
 from auditor.ecosystems.python.requirement import normalise
 from auditor.ecosystems.replaying import RecipeContext, ReplayStep, StepKind
 from auditor.model import paths
@@ -176,4 +177,6 @@ def _setup_py(context: RecipeContext, command: Command, rest: list[str]) -> Iter
     elif "build_ext" in rest:
         yield context.stated(StepKind.PREPARE, command, ["python", "setup.py", *rest])
     elif {"test", "pytest", "nosetests"} & set(rest):
+        if required := tests_require(context):
+            yield context.stated(StepKind.ADD, command, ["pip", "install", *required])
         yield from (each for each in checks.default_checks(context) if each.kind is StepKind.TESTS)

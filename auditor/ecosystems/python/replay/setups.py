@@ -1,10 +1,7 @@
 """How to install a Python project that does not say."""
 
-import ast
 import re
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from auditor.ecosystems.python.replay.managers import MANAGERS, conda_step
 from auditor.ecosystems.python.replay.tools import lacking_tools, list_texts, mentions, tools_of
@@ -169,15 +166,4 @@ def tests_require(context: RecipeContext) -> list[str]:
     wanted = (
         each for one in manifests for each in one.dependencies if each.group == "test" and not each.is_conditional
     )
-    # What an `if` adds is for some other Python.
-    branches = context.repository.peek(context.path("setup.py"), _lines_under_conditions) or set()
-    sure = (each for each in wanted if each.span.path.endswith(".cfg") or each.span.line not in branches)
-    return [each.name + each.spec for each in sure if not each.is_from_source]
-
-
-def _lines_under_conditions(source: Source) -> set[int]:
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
-        branches = (each for each in ast.walk(ast.parse(source.text)) if isinstance(each, ast.If | ast.Try))
-        apart = (each for each in branches if "setup(" not in ast.unparse(each))
-        return {line for each in apart for line in range(each.lineno, (each.end_lineno or 0) + 1)}
-    return set()
+    return [each.name + each.spec for each in wanted if not each.is_from_source]
