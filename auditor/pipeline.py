@@ -75,20 +75,16 @@ def histories(repository: Repository, inventory: Inventory) -> Iterable[LockHist
 
 
 def take_inventory(repository: Repository) -> Inventory:
-    found = Inventory()
-    for reader in plugins.readers_for(repository):
-        found = found.including(guarded(partial(_read, reader), repository, Inventory()))
-    found = _followed(repository, found)
+    first_readers, code_readers = plugins.readers_for(repository)
+    found = Inventory(tuple(_read_all(first_readers, repository)))
+    found = _followed(repository, found, code_readers)
     found = found.including(_installs(repository, found))
-    found = found.including(
-        [fact for find in plugins.obstacle_finders(found) for fact in guarded(find, repository, found)]
-    )
-    # Without their origins, images that are built here would look pulled.
-    linked = guarded(link_images, repository, found) or [each for each in found.facts if not isinstance(each, ImageUse)]
-    linked += [fact for stage in _LINKS for fact in guarded(stage, repository, found)]
-    found = Inventory((*linked, *declared_facts()))
-    found = found.including(guarded(build_environments, repository, found))
-    found = found.including([fact for stage in _WITHDRAWALS for fact in guarded(stage, repository, found)])
+    # Another core looks for obstacles while this one links, so no stage of `_linked` can use their facts.
+    wait_for_obstacles = repository.start_aside(partial(_obstacles, repository, found))
+    linked, at = _linked(repository, found).facts, len(found.facts)
+    # Of two facts about one place, the first is reported, so each keeps the position of its stage.
+    found = Inventory((*linked[:at], *wait_for_obstacles(), *linked[at:]))
+    found = found.including(guarded(unread_references, repository, found))
     return assemble(repository, found, guarded(final_scopes, repository, found))
 
 
@@ -97,11 +93,15 @@ def commands_run_by(repository: Repository, script: Script) -> list[Command]:
     return [each for each in commands_of(repository, [script], [_scripts_run_by]) if isinstance(each, Command)]
 
 
+def _read_all(readers: list[plugins.Read], repository: Repository) -> list[Fact]:
+    return [fact for reader in readers for fact in guarded(partial(_read, reader), repository, Inventory())]
+
+
 def _read(reader: Callable[[Repository], Iterable[Fact]], repository: Repository, _: Inventory) -> Iterable[Fact]:
     return reader(repository)
 
 
-def _followed(repository: Repository, found: Inventory) -> Inventory:
+def _followed(repository: Repository, found: Inventory, code_readers: list[plugins.Read]) -> Inventory:
     """With the commands of each script and the files that they use, whose own scripts are followed in turn."""
     found = found.including(guarded(_built_by_hand, repository, Inventory()))
     done, built, has_launched = 0, 0, False
@@ -115,11 +115,14 @@ def _followed(repository: Repository, found: Inventory) -> Inventory:
             # These wait for the scripts of jobs, which say with what context and arguments they are built.
             built += len(waiting)
             run = Inventory(tuple(plugins.read_builds(repository, found, waiting)))
-        elif has_launched:
-            return found
-        else:
-            # Containers come last, when it is known which image each name stands for.
+        elif not has_launched:
+            # Containers wait until it is known which image each name stands for.
             run, has_launched = Inventory(tuple(guarded(_launched, repository, found))), True
+        elif code_readers:
+            # By now the other cores have had the most time for their scans. A notebook may bring more scripts.
+            run, code_readers = Inventory(tuple(_read_all(code_readers, repository))), []
+        else:
+            return found
         effects: list[Fact] = []
         for command in run.all(Command):
             with reading(repository, command.site.span.path):
@@ -153,6 +156,19 @@ def _installs(repository: Repository, found: Inventory) -> list[Fact]:
     return facts
 
 
+def _obstacles(repository: Repository, found: Inventory) -> list[Fact]:
+    return [fact for find in plugins.obstacle_finders(found) for fact in guarded(find, repository, found)]
+
+
+def _linked(repository: Repository, found: Inventory) -> Inventory:
+    # Without their origins, images that are built here would look pulled.
+    linked = guarded(link_images, repository, found) or [each for each in found.facts if not isinstance(each, ImageUse)]
+    linked += [fact for stage in _LINKS for fact in guarded(stage, repository, found)]
+    found = Inventory((*linked, *declared_facts()))
+    found = found.including(guarded(build_environments, repository, found))
+    return found.including([fact for stage in _WITHDRAWALS for fact in guarded(stage, repository, found)])
+
+
 def _installs_of(context: CommandContext, command: Command) -> Iterable[Fact]:
     return [fact for interpret in plugins.handlers_of(command.tool, "installs") for fact in interpret(context, command)]
 
@@ -180,7 +196,6 @@ _LINKS: tuple[Stage, ...] = (
     named_variables,
     _instructions,
     lambda repository, found: unused_scripts(repository, found.all(Command)),
-    unread_references,
 )
 _WITHDRAWALS: tuple[Stage, ...] = (
     withdrawn_images,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from importlib import import_module
 from typing import Any, Literal
 
 from auditor.checks.contract import Check
@@ -28,7 +29,16 @@ def is_manifest(name: str) -> bool:
     return name in _MANIFESTS or name.endswith(_MANIFEST_ENDINGS) or is_unread_manifest(name)
 
 
-def readers_for(repository: Repository) -> Iterator[Read]:
+def load_common() -> None:
+    """Imports what nearly every audit needs. It is for a time that would be spent waiting."""
+    import_module("yaml")
+    for reader, _ in every_reader():
+        if reader.files == "*":
+            load(reader.target)
+
+
+def readers_for(repository: Repository) -> tuple[list[Read], list[Read]]:
+    """Those to run first, and those of source code. Other cores scan it while this one reads everything else."""
     # In one text, a pattern is found by one search for a part of it.
     listed = "".join(f"/{path}\n" for path in repository.files).lower()
     wanted = []
@@ -36,10 +46,9 @@ def readers_for(repository: Repository) -> Iterator[Read]:
         is_named = any(_as_text(pattern) in listed for pattern in reader.files.split())
         if is_named or _has_script(repository, reader) or _has_clue(repository, reader):
             wanted.append((reader, read))
-    # Other cores scan source code while this one reads everything else.
-    yield from (partial(_start_scans, reader.scans) for reader, _ in wanted if reader.scans)
-    yield from (read for reader, read in wanted if not reader.scans)
-    yield from (read for reader, read in wanted if reader.scans)
+    first: list[Read] = [partial(_start_scans, reader.scans) for reader, _ in wanted if reader.scans]
+    first += [read for reader, read in wanted if not reader.scans]
+    return first, [read for reader, read in wanted if reader.scans]
 
 
 def _start_scans(target: str, repository: Repository) -> Iterable[Fact]:

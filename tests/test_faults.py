@@ -81,7 +81,7 @@ def test_a_fault_in_each_reader_that_the_mere_presence_of_files_sets_off(root, m
         return 1 / 0 if files.has("a/go.mod") or files.has("a/pod.yaml") else read(files)
 
     monkeypatch.setattr(
-        plugins, "readers_for", lambda _: [faulty if each == target else READERS[each] for each in READERS]
+        plugins, "readers_for", lambda _: ([faulty if each == target else READERS[each] for each in READERS], [])
     )
     assert_costs_only(root, before, "a/go.mod", "a/pod.yaml")
 
@@ -124,11 +124,11 @@ def test_a_fault_in_a_script_spares_its_caller(root, monkeypatch):
 
 def test_a_fault_that_no_file_explains_still_makes_the_audit_incomplete(root, monkeypatch):
     before = outcome(root)
-    monkeypatch.setattr(plugins, "readers_for", lambda _: [*READERS.values(), lambda _: 1 / 0])
+    monkeypatch.setattr(plugins, "readers_for", lambda _: ([*READERS.values(), lambda _: 1 / 0], []))
     assert_costs_only(root, before, ".")
 
 
 def test_debugging_raises_the_fault(tmp_path, monkeypatch):
-    monkeypatch.setattr(plugins, "readers_for", lambda _: [lambda _: 1 / 0])
+    monkeypatch.setattr(plugins, "readers_for", lambda _: ([lambda _: 1 / 0], []))
     with pytest.raises(ZeroDivisionError):
         report(write(tmp_path, {"a.yml": workflow()}))

@@ -23,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def start() -> None:
     """The installed command. Most objects live until a run ends, so collecting early is wasted time."""
     gc.set_threshold(200_000, 50, 50)
+    # A thread that runs git needs the interpreter for moments only, and should not wait 5 ms for each.
+    sys.setswitchinterval(0.0005)
     statuses: list[int] = []
     # Registered first, it runs after every other clean-up.
     atexit.register(_leave, statuses)

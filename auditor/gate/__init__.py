@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from auditor import pipeline
+from auditor import pipeline, plugins
 from auditor.gate.comparison import against_baseline, against_commits
 from auditor.gate.describing import described
 from auditor.gate.request import Audit, AuditRequest, Gather
@@ -38,7 +38,9 @@ __all__ = ["Audit", "AuditRequest", "Gather", "audit", "audit_store", "open_disk
 
 def open_disk(root: Path) -> Disk:
     _require_folder(root)
-    disk = Disk(root)
+    wait_for_git = in_background(partial(Disk, root))
+    plugins.load_common()
+    disk = wait_for_git()
     if not disk.listing.files:
         notes = "".join(" " + note.reason for note in disk.listing.notes[:1])
         raise UsageError(f"{code(str(root))} has no files to audit.{notes}")
@@ -176,6 +178,7 @@ class _Auditor:
             report = _run_checks(pipeline.take_inventory(self.open(base)), self._rules_off, self._today)
             groups.append(baseline.entries_of(report.findings))
             unfetched += sorted(base.unfetched)
+            base.close()
         return baseline.union(groups), unfetched
 
     def _warnings(self, store: Store) -> tuple[str, ...]:

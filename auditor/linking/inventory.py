@@ -16,6 +16,8 @@ from auditor.repository.files import Repository
 from auditor.scope.corrections import corrected_places
 from auditor.scope.decision import place_files
 
+_HAVE_A_PATH = (FileUse, ScopeHint, Project)
+
 
 class FileScope(Fact, frozen=True):
     path: str
@@ -36,11 +38,12 @@ def _all_facts(repository: Repository, found: Inventory) -> list[Fact]:
 
 def assemble(repository: Repository, found: Inventory, scopes: list[Fact]) -> Inventory:
     facts = _all_facts(repository, found)
-    placements = {path: repository.placement(path) for path in map(_owner, facts)}
+    owners = list(map(_owner, facts))
+    placements = {path: repository.placement(path) for path in dict.fromkeys(owners)}
     placements |= {each.path: each.placement for each in scopes if isinstance(each, FileScope)}
     kept: list[Fact] = []
-    for fact in facts:
-        scope = placements[_owner(fact)].scope
+    for fact, owner in zip(facts, owners, strict=True):
+        scope = placements[owner].scope
         if isinstance(fact, Unreadable) and scope is Scope.TEMPLATE and Fault(fact.span.path) not in repository.remarks:
             kept.append(
                 NotChecked(Span(fact.span.path), "It is a template, which can be read only once it is filled in.")
@@ -56,7 +59,7 @@ def assemble(repository: Repository, found: Inventory, scopes: list[Fact]) -> In
 
 def _owner(fact: Fact) -> str:
     """The file whose scope applies to a fact."""
-    if isinstance(fact, FileUse | ScopeHint | Project):
+    if isinstance(fact, _HAVE_A_PATH):
         return fact.path
     place = getattr(fact, "site", None) or getattr(fact, "span", None)
     if isinstance(place, Site):

@@ -82,7 +82,8 @@ def named_variables(repository: Repository, found: Inventory) -> Iterator[Fact]:
     files = {each.text.source.path for each in found.all(Script)} | {each.site.span.path for each in found.all(Command)}
     files |= {each.site.owner for each in found.all(ImageUse)} | {each.site.owner for each in found.all(ImageBuild)}
     files |= {each.path for each in found.all(ScopeHint) if each.path.endswith((".yml", ".yaml", ".json"))}
-    files.update(path for path in repository.judged(repository.matching(_is_yaml)) if repository.contains(path, _MAP))
+    yaml_files = repository.judged(repository.matching(_is_yaml))
+    files.update(path for path in yaml_files if repository.contains(path, _MAP, ("kind:", "Generator:")))
     for path in sorted(files | set(filter(repository.is_committed, examples))):
         source = repository.peek(path, lambda source: source)
         if source and any(name in source.text for name in wanted):

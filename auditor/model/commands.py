@@ -1,6 +1,5 @@
 """Scripts that platforms host, and the commands in them."""
 
-import posixpath
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from functools import cached_property
@@ -93,12 +92,12 @@ class Command(Fact, frozen=True, dict=True):
         """Without its folder, and without the `xx-` of Docker's wrappers for cross builds."""
         return self.argv[0].replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removeprefix("xx-")
 
-    @property
+    @cached_property
     def tool(self) -> str:
         """The program without a version number, so `pip` for `pip3.12`."""
         return self.program.rstrip("0123456789.").removesuffix(".cmd")
 
-    @property
+    @cached_property
     def text(self) -> str:
         return " ".join(self.argv)
 
@@ -109,7 +108,7 @@ class Command(Fact, frozen=True, dict=True):
 
     def locate(self, word: str) -> str:
         """The absolute path that a word names."""
-        return posixpath.normpath(posixpath.join(self.directory, word))
+        return paths.normalised(self.directory, word)
 
     def origins(self, word: str) -> Iterator[str]:
         """The repository paths that a word may name."""

@@ -23,9 +23,14 @@ def basename(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+@lru_cache(maxsize=4096)
+def normalised(directory: str, *parts: str) -> str:
+    return posixpath.normpath(posixpath.join(directory, *parts))
+
+
 def join(directory: str, *parts: str) -> str:
     """A normalised path. One that leaves the repository starts with `..` or `/`, and names no file of it."""
-    joined = posixpath.normpath(posixpath.join(directory, *parts))
+    joined = normalised(directory, *parts)
     return "" if joined == "." else joined[:_LONGEST]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from auditor.model.commands import Command
 from auditor.model.facts import Fact, Site
@@ -41,8 +42,12 @@ ID_TOKEN = "ACTIONS_ID_TOKEN_REQUEST_URL"
 
 def supply_chain_steps(text: str, site: Site) -> Iterator[SupplyChainStep]:
     """Tools are many, so a name that says what it does is believed."""
-    lower = text.lower()
-    return (SupplyChainStep(task, site) for task, pattern in _BY_NAME.items() if pattern.search(lower))
+    return (SupplyChainStep(task, site) for task in _tasks_named(text.lower()))
+
+
+@lru_cache(maxsize=1024)
+def _tasks_named(text: str) -> list[SupplyChainTask]:
+    return [task for task, pattern in _BY_NAME.items() if pattern.search(text)]
 
 
 def interpret(repository: Repository, command: Command) -> Iterator[Fact]:

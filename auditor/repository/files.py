@@ -67,6 +67,7 @@ class Repository:
         self._is_manifest = is_manifest
         self._scopes = PathScopes(self.children, is_manifest, settings.scopes)
         self._parsed: dict[tuple[str, object], Any] = {}
+        self._recalled: dict[tuple[str, object], Any] = {}
         self._recent: dict[str, Source] = {}
 
     def _add_to_folders(self, path: str) -> None:
@@ -203,6 +204,33 @@ class Repository:
 
         return finish
 
+    def start_aside(self, work: Callable[[], T]) -> Callable[[], T]:
+        """Begins work in a fork, if that pays. To call the result has the effect of doing the work only then."""
+        if not self._workers.will_fork(len(self.files)):
+            return work
+        problems_before = dict(self.problems)
+
+        def in_fork() -> tuple[Any, ...]:
+            try:
+                return work(), self.problems, self.waivers, self.remarks, self.store.requests()
+            finally:
+                self._ignore_rules.close()
+                self.store.close()
+
+        results = self._workers.start([in_fork], len(self.files))
+
+        def finish() -> T:
+            # Readers pass over a file that is known to be unreadable, and the fork does not know of these.
+            if self.problems != problems_before:
+                return work()
+            result, problems, waivers, remarks, requests = results()[0]
+            self.adopt(problems, waivers, remarks)
+            for ours, theirs in zip(self.store.requests(), requests, strict=True):
+                ours.update(theirs)
+            return cast(T, result)
+
+        return finish
+
     def peek(self, path: str, parse: Callable[[Source], T]) -> T | None:
         """Parse a file that may be of another kind, so a failure means nothing."""
         if (loaded := self._parsed.get((path, parse))) is not None and not self._is_blamed(path):
@@ -212,13 +240,24 @@ class Repository:
         except (MalformedError, UnavailableError):
             return None
 
+    def recall(self, path: str, parse: Callable[[Source], T]) -> T | None:
+        """Like `peek`, for a file that many commands name. Callers share the result, and must not change it."""
+        if (path, parse) in self._parsed or self._is_blamed(path):
+            return self.peek(path, parse)
+        if (path, parse) not in self._recalled:
+            self._recalled[path, parse] = self.peek(path, parse)
+        return cast(T | None, self._recalled[path, parse])
+
     def text(self, path: str) -> str:
         """A file's text, or nothing."""
         return self.peek(path, lambda source: source.text) or ""
 
-    def contains(self, path: str, pattern: str) -> bool:
+    def contains(self, path: str, pattern: str, clues: Collection[str] = ("",)) -> bool:
+        """Every match holds one of the `clues`. To look for them first spares a slow search of a large file."""
         if (path, pattern) not in self._parsed:
-            self._parsed[path, pattern] = re.search(pattern, self.text(path), re.MULTILINE) is not None
+            text = self.text(path)
+            is_possible = any(clue in text for clue in clues)
+            self._parsed[path, pattern] = is_possible and re.search(pattern, text, re.MULTILINE) is not None
         return bool(self._parsed[path, pattern])
 
     @cached_property

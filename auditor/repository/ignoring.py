@@ -21,8 +21,8 @@ class IgnoreRules:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._stack = ExitStack()
-        self._process: subprocess.Popen[bytes] | None = None
+        # By process, since a fork must not share its parent's pipe.
+        self._running: dict[int, tuple[subprocess.Popen[bytes], ExitStack]] = {}
 
     def rule_for(self, path: str) -> IgnoreRule | None:
         try:
@@ -37,10 +37,11 @@ class IgnoreRules:
         return IgnoreRule(file, int(line), pattern) if pattern and not pattern.startswith("!") else None
 
     def _ask(self, path: str) -> list[str]:
-        if self._process is None:
-            options = ("--stdin", "-z", "--verbose", "--non-matching")
-            self._process = self._stack.enter_context(reading_git(self._root, "check-ignore", *options))
-        questions, answers = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        if os.getpid() not in self._running:
+            stack, options = ExitStack(), ("--stdin", "-z", "--verbose", "--non-matching")
+            self._running[os.getpid()] = stack.enter_context(reading_git(self._root, "check-ignore", *options)), stack
+        process = self._running[os.getpid()][0]
+        questions, answers = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
         os.write(questions.fileno(), os.fsencode("./" + path.replace("\0", "")) + b"\0")
         answer = b""
         while answer.count(b"\0") < len(IgnoreRule._fields) + 1:
@@ -51,10 +52,10 @@ class IgnoreRules:
         return os.fsdecode(answer).split("\0")[:-1]
 
     def close(self) -> None:
-        if self._process:
-            self._process.kill()
-        self._process = None
-        self._stack.close()
+        if os.getpid() in self._running:
+            process, stack = self._running.pop(os.getpid())
+            process.kill()
+            stack.close()
 
     def __del__(self) -> None:
         self.close()

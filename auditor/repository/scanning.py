@@ -38,4 +38,5 @@ def scan_files(reader: FileReader, scanners: Mapping[str, str]) -> dict[str, Sca
             text = decode(data)
             if MARK not in text and b"\0" not in data[:2] and not data.startswith(LFS_POINTER):
                 scans[path] = functions[target](Source(path, text))
+    reader.close()
     return scans

@@ -30,6 +30,10 @@ class UnavailableError(Exception):
 class FileReader(Protocol):
     def read(self, path: str, limit: int = -1) -> bytes: ...
 
+    def close(self) -> None:
+        """Ends what this process started in order to read. A later read starts it again."""
+        return
+
 
 class Store(FileReader, Protocol):
     root: Path
@@ -45,6 +49,10 @@ class Store(FileReader, Protocol):
     def remember_scans(self, scanners: Mapping[str, str], scans: Mapping[str, Any]) -> None:
         """Only git's objects have ids by which a scan can be found again."""
         return
+
+    def requests(self) -> tuple[set[str], ...]:
+        """The sets in which it notes what was asked of it."""
+        return ()
 
 
 def _refuse_large(size: int) -> None:
@@ -184,6 +192,9 @@ class Tree(Store):
         self.scanners |= scanners
         self.scans |= {(path, self.blobs[path].id, scanners[path]): scan for path, scan in scans.items() if scan}
 
+    def requests(self) -> tuple[set[str], ...]:
+        return self.asked, self.unfetched
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_readers": {}}
 
@@ -235,6 +246,9 @@ class Amended(Tree):
     def content(self, blob: str, *, is_limited: bool = True) -> bytes:
         return self._contents[blob] if blob in self._contents else self._tree.content(blob, is_limited=is_limited)
 
+    def close(self) -> None:
+        self._tree.close()
+
 
 class Edited(Store):
     """Another store, with some files replaced or added in memory."""
@@ -252,3 +266,6 @@ class Edited(Store):
         if path not in self._files:
             return self._store.read(path, limit)
         return self._files[path] if limit < 0 else self._files[path][:limit]
+
+    def close(self) -> None:
+        self._store.close()

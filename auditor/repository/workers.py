@@ -1,4 +1,4 @@
-"""Using the other cores. Work is a plain function with arguments that can be pickled, so it runs on every system."""
+"""Using the other cores: by forks on Linux, and elsewhere by a pool, whose tasks must be such as can be pickled."""
 
 import os
 import signal
@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 if TYPE_CHECKING:
     from concurrent.futures import Future, ProcessPoolExecutor
 
+    from auditor.repository.forks import Forks
+
 T = TypeVar("T")
 _MOST_WORKERS = 3
 # A forked worker starts at once. Elsewhere each starts a new Python, which only more work repays.
@@ -24,11 +26,25 @@ class Workers:
 
     def __init__(self, count: int = 0) -> None:
         self._count = count
+        self._owner = os.getpid()
+        self._forks: list[Forks[Any]] = []
         self._pool: ProcessPoolExecutor | None = None
+
+    def will_fork(self, files: int) -> bool:
+        """Whether tasks for so many files would go to copies of this process."""
+        if START_METHOD != "fork" or not self._count or files < _FEWEST_FILES["fork"]:
+            return False
+        # A fork would copy the locks that other threads hold.
+        return os.getpid() == self._owner and threading.active_count() == 1
 
     def start(self, tasks: Sequence[Callable[[], T]], files: int) -> Callable[[], list[T]]:
         """Gives a function that waits for the results, and meanwhile takes the tasks that no worker has begun."""
-        is_worthwhile = self._pool is not None or files >= _FEWEST_FILES[START_METHOD]
+        if tasks and self.will_fork(files):
+            from auditor.repository.forks import Forks
+
+            self._forks.append(Forks(tasks, self._count))
+            return self._forks[-1].results
+        is_worthwhile = START_METHOD == "spawn" and (self._pool is not None or files >= _FEWEST_FILES["spawn"])
         futures = [self._submit(task) if is_worthwhile else None for task in tasks]
         return partial(_results, tasks, futures)
 
@@ -48,6 +64,8 @@ class Workers:
 
     def close(self) -> None:
         self._count = 0
+        while self._forks:
+            self._forks.pop().close()
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
@@ -55,9 +73,7 @@ class Workers:
 @contextmanager
 def spare_cores() -> Iterator[Workers]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # A fork would copy the locks that other threads hold.
-    is_safe = START_METHOD != "fork" or threading.active_count() == 1
-    workers = Workers(min(cores - 1, _MOST_WORKERS) if is_safe else 0)
+    workers = Workers(min(cores - 1, _MOST_WORKERS))
     try:
         yield workers
     finally:

@@ -59,10 +59,13 @@ def _fact(site: Site, words: str, notice: Notice, *, is_certain: bool = True) ->
 
 
 def _in_commands(repository: Repository, commands: list[Command], is_rewritten: bool) -> Iterator[Fact]:
+    harmless: set[str] = set()
     for run in grouped(commands, lambda each: (each.site.owner, each.site.unit)).values():
-        # One search of the whole job spares one for each of its commands.
+        # One search of the job spares one for each of its commands. Jobs have most of them in common.
         whole = "\n".join(each.text for each in run)
-        if not _mention(whole):
+        texts = [each.text for each in run if each.text not in harmless]
+        if not _mention("\n".join(texts)):
+            harmless.update(texts)
             continue
         for command in (each for each in run if each.program not in _ONLY_MENTIONS):
             mention = _mention(command.text)

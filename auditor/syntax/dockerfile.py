@@ -2,6 +2,7 @@
 
 import io
 import re
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -22,7 +23,7 @@ _HEAD = regex(r"\s*\S+\s*")
 _WORD = regex(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\$\{[^}]{0,500}+\}|\\.|\S)+""")
 
 
-class Instruction(Struct, frozen=True):
+class Instruction(Struct, frozen=True, dict=True):
     keyword: str
     line: int
     arguments: Excerpt
@@ -31,6 +32,10 @@ class Instruction(Struct, frozen=True):
     """Each body with its delimiter."""
 
     def words(self) -> list[Excerpt]:
+        return list(self._words)
+
+    @cached_property
+    def _words(self) -> list[Excerpt]:
         return [self.arguments.cut(*word.span()) for word in _WORD.finditer(self.arguments.text)]
 
 

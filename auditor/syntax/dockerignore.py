@@ -9,6 +9,7 @@ from auditor.model.patterns import regex
 from auditor.model.spans import Source
 
 _TOKEN = regex(r"\*\*/?|\\.|\[\^?(?:\\.|[^\]\\]){1,200}\]|.")
+_SPECIAL = regex(r"[*?\[\\\n]")
 _ESCAPE = regex(r"\\(.)")
 
 
@@ -50,6 +51,8 @@ def is_match(pattern: str, path: str) -> bool:
 
 def _ends(pattern: str, path: str) -> set[int]:
     """The lengths of the beginnings of the path that match. No way to get there is tried twice."""
+    if _SPECIAL.search(pattern) is None:
+        return {len(pattern)} if path.startswith(pattern) else set()
     ends = {0}
     for match in _TOKEN.finditer(pattern):
         token = match[0]

@@ -42,6 +42,10 @@ def _parse(source: Source, text: str) -> Node:
     return Node(value, Document(source, lambda route: positions().get(route))).expect_mapping()
 
 
+def _key(written: str) -> str:
+    return str(json.loads(written, strict=False)) if "\\" in written else written[1:-1]
+
+
 def _positions(text: str) -> dict[Route, Position]:
     """Where each value of a valid document is."""
     found: dict[Route, Position] = {}
@@ -53,9 +57,9 @@ def _positions(text: str) -> dict[Route, Position]:
         if token[0] in "]}":
             steps.pop()
             route = open_routes.pop()
-            found[route] = found[route]._replace(end=token.end())
+            found[route] = Position(found[route].key, found[route].start, token.end())
         elif steps and steps[-1] is None:
-            steps[-1], key_start = json.loads(token[0], strict=False), token.start()
+            steps[-1], key_start = _key(token[0]), token.start()
         else:
             step = steps[-1] if steps else None
             route = () if step is None else (*open_routes[-1], step)

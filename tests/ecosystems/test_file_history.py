@@ -16,8 +16,8 @@ FILES = dict.fromkeys(["a.lock", "a.json", "sub/b.lock", "sub/deep/c.lock", "x.t
 def states(root):
     """For each `stat WORD`, what is there."""
     repository = pipeline.open_repository(Disk(root), Settings())
-    found = Inventory(tuple(fact for read in plugins.readers_for(repository) for fact in read(repository)))
-    commands = pipeline._followed(repository, found).all(Command)
+    found = Inventory(tuple(fact for read in plugins.readers_for(repository)[0] for fact in read(repository)))
+    commands = pipeline._followed(repository, found, []).all(Command)
     context = CommandContext(repository, [], commands)
     return [context.file_at(each, word) for each in commands if each.program == "stat" for word in each.argv[1:]]
 

@@ -85,10 +85,11 @@ def _is_installed(context: CommandContext, project: Project | None, name: str) -
     names |= {held for lock in locks for held in lock.packages or ()}
     alike = re.compile(rf"(?:@[^/]+/)?{re.escape(name)}(?:-cli)?|@{re.escape(name)}(?:js)?/.*")
     listed = rf'^\s+"?{re.escape(name)}"?: "?[\w./-]+\.[cm]?js\b|"{re.escape(name)}": "(?:\./)?(?:bin|dist|lib|cli)'
+    keys = (f"{name}: ", f'{name}": ')
     return (
         PROGRAMS.get(name) in names
         or any(map(alike.fullmatch, names))
-        or any(lock.packages is None or context.repository.contains(lock.path, listed) for lock in locks)
+        or any(lock.packages is None or context.repository.contains(lock.path, listed, keys) for lock in locks)
     )
 
 

@@ -27,7 +27,7 @@ _TOLERANT_CONTEXT = regex(
 _CHECKED_EARLIER = regex(
     r"\bif\s+not\s[^\n]{0,300}(?i:availab|installed|find_spec|\b_?ha(?:s|ve)_\w)|importorskip\(|requires?_backends?\(|check_\w{0,60}(?:import|install|depend|support)"
 )
-_PROBES = [regex(name + r"""\(\s*["'](\w+)""") for name in ("importorskip", "find_spec")]
+_PROBES = {name: regex(name + r"""\(\s*["'](\w+)""") for name in ("importorskip", "find_spec")}
 _SKIPPING_DECORATOR = regex(r"^\s*@[\w.]*(?:require|skip|needs_)", re.MULTILINE)
 
 
@@ -42,12 +42,15 @@ class Guards:
         self._blocks: dict[int, int | None] = {}
 
     def is_optional(self, found: Import) -> bool:
-        top = found.module.partition(".")[0]
-        if top in self._probed or f"is_{top}_available" in self._text:
+        if self.is_probed(found.module.partition(".")[0]):
             return True
         if self._text.startswith(("import ", "from "), found.offset):
             return False
         return any(self._guards(start, found.offset) for start in self._enclosing(found.offset))
+
+    def is_probed(self, top: str) -> bool:
+        """Whether the file asks if a module is there, which makes each import of it optional."""
+        return f"is_{top}_available" in self._text or top in self._probed
 
     def is_code(self, offset: int) -> bool:
         """Not inside a string or a comment."""
@@ -76,7 +79,7 @@ class Guards:
     @cached_property
     def _probed(self) -> set[str]:
         """The modules that the file asks about before it imports them."""
-        return {name for probe in _PROBES for name in probe.findall(self._text)}
+        return {name for word, probe in _PROBES.items() if word in self._text for name in probe.findall(self._text)}
 
     @cached_property
     def _code(self) -> str:

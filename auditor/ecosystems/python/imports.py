@@ -121,9 +121,16 @@ class _ImportReader:
         # Only the file's text can show that an import which seems to be missing is optional, or on its path.
         unread, exempt = Source(path, ""), set(_RUN_BY.get(paths.basename(path), ()))
         imports = (Import(module, taken, 0) for module, taken in scan.imports if module not in tally.settled)
-        if any(self._third_party(tally, imports, unread, exempt)):
-            self._repository.scan(path, lambda source: self._add(tally, source, whole_file(source), exempt))
+        if tops := {each.module.partition(".")[0] for each, _ in self._third_party(tally, imports, unread, exempt)}:
+            self._repository.scan(path, lambda source: self._look_again(tally, source, tops, exempt))
         return scan.facts
+
+    def _look_again(self, tally: _Tally, source: Source, tops: set[str], exempt: set[str]) -> None:
+        """At the imports of these top-level modules. The others are known to be met."""
+        guards = Guards(source.text)
+        if not all(map(guards.is_probed, tops)):
+            imports = (each for each in find_imports(source.text) if each.module.partition(".")[0] in tops)
+            self._add(tally, source, whole_file(source), guards, imports, exempt)
 
     def _read_whole(self, tally: _Tally, source: Source) -> Iterator[Fact]:
         exempt = set(_RUN_BY.get(paths.basename(source.path), ()))
@@ -154,15 +161,21 @@ class _ImportReader:
     def _read_code(
         self, tally: _Tally, source: Source, piece: Code, exempt: set[str], installed: frozenset[str] = frozenset()
     ) -> Sequence[Fact]:
-        self._add(tally, source, piece, exempt, installed)
+        self._add(tally, source, piece, Guards(piece.text), find_imports(piece.text), exempt, installed)
         return needs_of(piece, piece.text) if is_judged(self._repository, source.path) else ()
 
     def _add(
-        self, tally: _Tally, source: Source, piece: Code, exempt: set[str], installed: frozenset[str] = frozenset()
+        self,
+        tally: _Tally,
+        source: Source,
+        piece: Code,
+        guards: Guards,
+        imports: Iterable[Import],
+        exempt: set[str],
+        installed: frozenset[str] = frozenset(),
     ) -> None:
-        guards = Guards(piece.text)
-        imports = (each for each in find_imports(piece.text) if each.module not in tally.settled)
-        for found, provider in self._third_party(tally, imports, source, exempt):
+        unsettled = (each for each in imports if each.module not in tally.settled)
+        for found, provider in self._third_party(tally, unsettled, source, exempt):
             if names.match_among(provider, installed) or guards.is_optional(found):
                 # What a file has shown that it can do without, it may use further down.
                 exempt.add(found.module.partition(".")[0])

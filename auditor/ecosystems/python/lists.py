@@ -46,7 +46,7 @@ def lists_read(context: CommandContext, start: list[str], *, with_constraints: b
     waiting = [path for path in reversed(start) if path and not path.endswith(_METADATA)]
     while waiting:
         path = waiting.pop()
-        if path not in found and (declaration := context.repository.peek(path, parse_requirements)):
+        if path not in found and (declaration := context.repository.recall(path, parse_requirements)):
             found[path] = declaration
             waiting += declaration.includes
             if with_constraints:

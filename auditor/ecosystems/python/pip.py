@@ -139,7 +139,7 @@ def _pinned_by_files(context: CommandContext, command: Command, arguments: Argum
     constraints = constraint_words(command, arguments)
     pinned = set()
     for word in (*constraints, *arguments.all("-r", "--requirement")):
-        declaration = context.repository.peek(context.find(command, word), parse_requirements)
+        declaration = context.repository.recall(context.find(command, word), parse_requirements)
         if declaration is None and word in constraints:
             return None
         pinned |= {each.name for each in (declaration.dependencies if declaration else ()) if each.pin is Pin.EXACT}

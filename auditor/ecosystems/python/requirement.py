@@ -16,6 +16,7 @@ _PLAIN = regex(
     re.DOTALL,
 )
 _AT_ADDRESS = regex(r"([A-Za-z0-9][\w.-]*+)\s*+(?:\[[^\]]*+\])?\s*+@\s*+([\w+]+://\S+)(?:\s+;.*)?", re.DOTALL)
+_OPENING = regex(r"\s*+[A-Za-z0-9][\w.-]*+\s*+(?:[\[(@<>=!~;]|$)")
 _EXACT = regex(r"(?:^|,)===?[^*,]+(?:,|$)")
 _CONDA = regex(r"(?:[\w./:-]+::)?([A-Za-z_0-9][\w.-]*)\s*(.*)")
 _CONDA_EXACT = regex(r"==\s*[^*,|<>\s]+|=?\s*[^*,|<>=\s]+[= ][^*\s]+|=?\s*\d+\.\d+[^*,|<>\s]*")
@@ -38,6 +39,9 @@ def parse_requirement(text: str, span: Span, group: str = "") -> Dependency | No
         )
     if at_address := _AT_ADDRESS.fullmatch(text.strip()):
         return from_location(at_address[2], span, group, at_address[1])
+    # Most of what comes here is an option or a path, and the library is slow to import.
+    if not _OPENING.match(text):
+        return None
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:

@@ -1,0 +1,102 @@
+"""Work in forks gives what it would give in one process."""
+
+import os
+import signal
+import sys
+import time
+
+import pytest
+
+from auditor import pipeline
+from auditor.model.settings import Settings
+from auditor.repository import changes, workers
+from auditor.repository.stores import Disk
+from auditor.syntax.json import parse_json
+from tests.support import git, write
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+
+@pytest.fixture
+def forking(monkeypatch):
+    monkeypatch.setattr(workers.Workers, "will_fork", lambda *_: True)
+    spare = workers.Workers(2)
+    yield spare
+    spare.close()
+
+
+def wait_for(file):
+    """Until a fork has taken its task, which this process would otherwise do itself."""
+    while not file.exists():
+        time.sleep(0.01)
+
+
+def test_results_come_in_order_and_no_process_is_left(forking, tmp_path):
+    def first():
+        (tmp_path / "begun").touch()
+        return os.getpid()
+
+    wait = forking.start([first, *(lambda n=n: str(n) * 10_000 for n in range(50))], 0)
+    wait_for(tmp_path / "begun")
+    pid, *rest = wait()
+    forking.close()
+    assert rest == [str(n) * 10_000 for n in range(50)]
+    assert not os.path.exists(f"/proc/{pid}")
+
+
+@pytest.mark.parametrize("mishap", [lambda: 1 / 0, lambda: os.kill(os.getpid(), signal.SIGKILL), lambda: lambda: 0])
+def test_what_a_fork_cannot_do_or_send_is_done_here(forking, tmp_path, mishap):
+    parent = os.getpid()
+
+    def task():
+        (tmp_path / "begun").touch()
+        return "here" if os.getpid() == parent else mishap()
+
+    wait = forking.start([task], 0)
+    wait_for(tmp_path / "begun")
+    assert wait() == ["here"]
+
+
+def test_with_no_more_processes_all_is_done_here(forking, monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+    assert forking.start([os.getpid], 0)() == [os.getpid()]
+
+
+def test_what_a_fork_learns_of_the_files_is_kept(forking, tmp_path):
+    files = {"a.json": "{", "b.yml": "# repro-audit: ignore[floating-image] a reason\na: b\n", ".gitignore": "out\n"}
+    root = write(tmp_path / "repository", files)
+    git(root, "init")
+    git(root, "add", ".")
+    tree = changes.staged(root).tree
+    repository = pipeline.open_repository(tree, Settings(), workers=forking)
+    assert repository.is_ignored("out")
+
+    def work():
+        (tmp_path / "begun").touch()
+        repository.load("a.json", parse_json)
+        repository.text("b.yml")
+        return os.getpid(), repository.is_ignored("out")
+
+    wait = repository.start_aside(work)
+    wait_for(tmp_path / "begun")
+    pid, is_ignored = wait()
+    assert (pid != os.getpid(), is_ignored, repository.is_ignored("a.json")) == (True, True, False)
+    assert (list(repository.problems), list(repository.waivers)) == (["a.json"], ["b.yml"])
+    assert tree.asked == {"a.json", "b.yml"}
+
+
+def test_work_is_done_again_when_a_file_has_since_proved_unreadable(forking, tmp_path):
+    root = write(tmp_path / "repository", {"a.json": "{"})
+    repository = pipeline.open_repository(Disk(root), Settings(), workers=forking)
+
+    def work():
+        (tmp_path / "begun").touch()
+        return list(repository.problems)
+
+    wait = repository.start_aside(work)
+    wait_for(tmp_path / "begun")
+    repository.load("a.json", parse_json)
+    assert wait() == ["a.json"]
