@@ -8,6 +8,7 @@ import pytest
 
 from auditor.ecosystems.known_pairs import table_range
 from auditor.ecosystems.python import conflicts, dropped_names
+from tests.checks.test_obstacles import found_in
 from tests.support import DIGEST, commit, findings, need, offline
 
 RULE = "incompatible-dependency"
@@ -114,3 +115,25 @@ def test_uv_refuses_just_the_lists_that_are_reported(tmp_path, lines):
     words = ["pip", "compile", "--no-index", "--no-cache", "-f", tmp_path, "-p", sys.executable, "requirements.txt"]
     done = subprocess.run([*offline(), need("uv"), *words], cwd=root, capture_output=True, text=True)
     assert bool(findings(root, RULE)) == ("unsatisfiable" in done.stderr) == (done.returncode != 0)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "code", "expected"),
+    [
+        ("numpy", "import numpy as np\n\ndef f(a):\n    return np.float(a)\n", "high numpy"),
+        ("numpy", "from numpy import NaN\n", "high numpy"),
+        ("numpy==1.26.4", "import numpy\nnumpy.int(1)\n", "high numpy"),
+        ("numpy==1.26.4", "import numpy as np\nnp.NaN\n", ""),
+        ("numpy<1.24", "import numpy as np\nnp.float(1)\n", ""),
+        ("numpy", "import numpy as np\nnp.float32(1)  # np.float\njnp.int\n", ""),
+        ("numpy", "import numpy as np\nnp.float = float\nnp.float(1)\n", ""),
+        ("numpy", "import numpy as np\ntry:\n    a = np.trapz\nexcept AttributeError:\n    a = np.trapezoid\n", ""),
+        ("pillow", "from PIL import Image, ImageDraw\nImage.ANTIALIAS\n", "high pillow"),
+        ("tensorflow", "import tensorflow as tf\ntf.Session()\n", "high tensorflow"),
+        ("tensorflow", "import tensorflow.compat.v1 as tf\ntf.Session()\n", ""),
+        ("openai", "import openai\nopenai.ChatCompletion.create()\n", "high openai"),
+    ],
+)
+def test_an_attribute_that_a_release_has_dropped(tmp_path, wanted, code, expected):
+    root = commit(tmp_path, {"requirements.txt": wanted + "\n", "app.py": code})
+    assert found_in(root, "incompatible-dependency") == expected

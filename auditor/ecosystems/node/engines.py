@@ -40,6 +40,10 @@ def checks_project(repository: Repository, folder: str, tool: str) -> bool:
     works = parse_range(manifest["engines"]["node"].text, NODE.versioning) if manifest else None
     if works and works & _ANY_TO_YARN:
         return False
+    return yarn_checks_engines(repository, folder)
+
+
+def yarn_checks_engines(repository: Repository, folder: str) -> bool:
     is_berry = (
         repository.has(paths.join(folder, ".yarnrc.yml"))
         or repository.contains(paths.join(folder, "yarn.lock"), "^__metadata:")

@@ -42,6 +42,10 @@ def start_scans(repository: Repository) -> Callable[[], dict[str, Scan | None]]:
     return start_code_scans(repository, judged, "ecosystems.node.scanning")
 
 
+def finished_scans(repository: Repository) -> dict[str, Scan | None]:
+    return repository.shared(start_scans)()
+
+
 def _homes(repository: Repository) -> dict[str, str | None]:
     """The folder of each source file's package."""
     packages = repository.shared(find_packages)
@@ -60,7 +64,7 @@ def read(repository: Repository) -> Iterator[Fact]:
     reader = _NodeImportReader(repository, packages)
     orphans = [path for path, home in homes.items() if home is None]
     loose: dict[tuple[str, str], LooseImport] = {}
-    for path, scan in repository.shared(start_scans)().items():
+    for path, scan in repository.shared(finished_scans).items():
         home = homes[path]
         for fact in reader.read(None if home is None else packages[home], path, scan):
             if isinstance(fact, LooseImport):
@@ -99,7 +103,9 @@ class _NodeImportReader:
         if scan is None:
             return
         yield from without_own_models(self._repository, scan.facts)
-        wanted = {specifier: self._undeclared(package, path, name, specifier) for name, specifier in scan.imports}
+        wanted = {
+            specifier: self._undeclared(package, path, name, specifier) for name, specifier in scan.imports if name
+        }
         if any(wanted.values()):
             yield from self._repository.scan(path, lambda source: list(self._confirmed(package, source, wanted))) or ()
 

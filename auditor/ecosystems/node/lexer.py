@@ -90,6 +90,16 @@ def in_code(text: str, offsets: list[int]) -> set[int]:
     return found
 
 
+def without_comments(text: str) -> str:
+    """With blanks in their place, so that offsets hold."""
+    pieces, done = [], 0
+    for start, end in _stretches(text, len(text) - 1, braces=None):
+        for comment in _LINE_COMMENT.finditer(text, start, end):
+            pieces += [text[done : comment.start()], re.sub(r"[^\n]", " ", comment[0])]
+            done = comment.end()
+    return "".join([*pieces, text[done:]])
+
+
 def script_blocks(text: str) -> str:
     """A Vue or Svelte component with everything but its scripts blanked out."""
     pieces, done = [], 0

@@ -42,6 +42,7 @@ RUN_BY = {
 _BRING_WEBPACK = [name for name in RUN_BY if name not in ("@angular/cli", "gulp", "vite")]
 # Their scripts are not in package.json, as a rule.
 _RUN_ELSEWHERE = {"gulp": "gulpfile.js", "webpack": "webpack.config.js", "@rails/webpacker": "Gemfile"}
+_LOADS = {"jsonwebtoken": "jwa", "react-scripts": "postcss"}
 _NUXT_REPLACES_MD4 = (2, 16)
 LEGACY_PROVIDER = "--openssl-legacy-provider"
 _OWN_HASH = rf"{LEGACY_PROVIDER}|\bhashFunction\b|\.createHash\s*="
@@ -54,6 +55,7 @@ def limits(repository: Repository, package: NodePackage) -> Iterator[RuntimeLimi
         finder = _Finder(repository, package)
         yield from finder.at_install()
         yield from finder.at_run()
+        yield from finder.held_back()
         yield from finder.legacy_provider()
         yield from engine_limits(repository, package)
 
@@ -157,6 +159,13 @@ class _Finder:
                 yield replace(
                     limit, is_for_builds=is_set_somewhere, is_certain=limit.is_certain and not is_set_somewhere
                 )
+
+    def held_back(self) -> Iterator[RuntimeLimit]:
+        for user, name in (each for each in _LOADS.items() if each[0] in self._direct):
+            act = trigger(self._project.path, f"run {user}" if user in RUN_BY else "scripts")
+            yield from (
+                replace(each, since="0.3.0") for each in self._indirect(_table("indirect_pairs.txt"), name, act)
+            )
 
     def _of_tool(self, pair: KnownPair, name: str, version: str) -> RuntimeLimit:
         act = (

@@ -9,10 +9,12 @@ from auditor.ecosystems.node.lock_edges import unmet_in_lock
 from auditor.ecosystems.node.managers import refused_by_manager
 from auditor.ecosystems.node.omitted_tools import omitted_tools
 from auditor.ecosystems.node.one_platform import platform_limits
-from auditor.ecosystems.node.peers import refused_by_npm
+from auditor.ecosystems.node.peers import refused_by_npm, refused_overrides
 from auditor.ecosystems.node.projects import find_packages
+from auditor.ecosystems.node.steps import PackageRuns, usual_steps
 from auditor.ecosystems.node.wanted_files import wanted_files
 from auditor.ecosystems.survey import Survey
+from auditor.loading import load
 from auditor.model import paths
 from auditor.model.commands import Command
 from auditor.model.facts import Fact, Pin
@@ -20,10 +22,15 @@ from auditor.model.fixes import Fix
 from auditor.model.groups import grouped
 from auditor.model.inventory import Inventory
 from auditor.model.obstacles import FloatingTool, MissingFile
+from auditor.model.references import ImageUse
+from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.repository.files import Repository
 from auditor.syntax.arguments import split_arguments
+from auditor.syntax.runtimes import selection
 
 _FOLDERS = ("--prefix", "--dir", "-C")
+_NO_FLOOR_ABOVE = 22
+"""Popular packages still run on the oldest Node that is supported."""
 
 
 def find(repository: Repository, found: Inventory) -> Iterator[Fact]:
@@ -36,14 +43,42 @@ def find(repository: Repository, found: Inventory) -> Iterator[Fact]:
                 yield from path_dependency(proof, each.span, each.name, path, files=locks, is_needed=not each.group)
     for package in filter(None, repository.shared(find_packages).values()):
         yield from refused_by_npm(proof, package)
+        yield from refused_overrides(proof, package)
         yield from unmet_in_lock(proof, package)
         yield from refused_by_manager(proof, package)
         yield from omitted_tools(proof, package)
         yield from wanted_files(proof, package)
+    yield from _at_start(proof)
     yield from platform_limits(proof)
     for command in proof.commands("npm", "pnpm"):
         yield from _frozen_install(proof, command)
     yield from _through_corepack(proof)
+
+
+def _at_start(proof: AbsenceProof) -> Iterator[Fact]:
+    """What fails once the packages are there, or because of their age. Each part is loaded where it has work."""
+    runs = PackageRuns(proof)
+    oldest = min(_selected_majors(proof.found), default=_NO_FLOOR_ABOVE)
+    floors = load("ecosystems.node.floors:Floors")(runs, oldest) if oldest < _NO_FLOOR_ABOVE else None
+    for package in filter(None, proof.repository.shared(find_packages).values()):
+        if not package.project.needs_runtime:
+            continue
+        steps = usual_steps(package)
+        if floors:
+            yield from floors.of_package(package, steps)
+        if package.root["scripts"] or proof.attempts([package.project.path]):
+            yield from load("ecosystems.node.starting:start_faults")(runs, package, steps)
+    if floors:
+        yield from floors.of_commands()
+
+
+def _selected_majors(found: Inventory) -> Iterator[int]:
+    """Images have not yet become claims."""
+    claims = [each for each in found.all(RuntimeClaim) if each.runtime == "node"]
+    for use in (each for each in found.all(ImageUse) if "node" in each.image.repository):
+        claims.append(selection("node", use.image.tag.partition("-")[0], Claim.IMAGE, use.site))
+    for ceiling in (each.versions.ceiling for each in claims if each.versions):
+        yield ceiling[0] if any(ceiling[1:]) else ceiling[0] - 1
 
 
 def _frozen_install(proof: AbsenceProof, command: Command) -> Iterator[MissingFile]:

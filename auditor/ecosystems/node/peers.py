@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from auditor.ecosystems.known_pairs import exactly, table_range
 from auditor.ecosystems.node import NODE
 from auditor.ecosystems.node.projects import NodePackage
+from auditor.ecosystems.node.taken import taken
 from auditor.ecosystems.run_state import is_on_plain_base
 from auditor.ecosystems.survey import Survey
+from auditor.loading import load
 from auditor.model import paths
 from auditor.model.facts import Site
 from auditor.model.fixes import Fix
@@ -52,14 +56,39 @@ def refused_by_npm(survey: Survey, package: NodePackage) -> Iterator[DependencyC
     is_newcomers = is_newcomers and not re.search(_LENIENT, survey.page_text) and not _selects_old_node(survey, "")
     # Its own builds show an npm that takes the conflict, and a newcomer may follow them.
     case = LIKELY if not attempts and re.search(OLD_NPM, survey.build_text) else ""
-    for dependency, peer, wanted in conflicts if attempts or is_newcomers else ():
+    for dependency, peer, wanted, is_proved in conflicts if attempts or is_newcomers else ():
         message = (
             f"{code(dependency.name)} needs {code(f'{peer.name} {wanted}')} as its peer, and the project asks for "
             f"{code(peer.spec)}. npm 7 and later stop at that (`ERESOLVE`)."
         )
         fix = Fix(f"Take versions of {code(dependency.name)} and {code(peer.name)} that agree. {advice}")
         component = f"{dependency.name} and {peer.name}"
-        yield DependencyConflict(Site(dependency.span), component, message, fix, case, attempts, is_newcomers)
+        conflict = DependencyConflict(Site(dependency.span), component, message, fix, case, attempts, is_newcomers)
+        yield conflict if is_proved else replace(conflict, circumstance=LIKELY, since="0.3.0")
+
+
+def refused_overrides(survey: Survey, package: NodePackage) -> Iterator[DependencyConflict]:
+    """An override may not ask for anything else than the manifest does."""
+    overrides = package.root["overrides"]
+    if not overrides or package.project.workspace or package.root["workspaces"]:
+        return
+    attempts = tuple(
+        each for each in _by_npm(survey, package) if not survey.repository.contains(each.site.owner, OLD_NPM)
+    )
+    is_newcomers = npm_lock(package) is not None or not re.search(r"\b(?:yarn|pnpm|bun)\b", survey.page_text)
+    is_newcomers = is_newcomers and package.tool == "npm" and not _selects_old_node(survey, "")
+    dependencies = package.project.manifests[0].dependencies if attempts or is_newcomers else ()
+    for dependency in dependencies:
+        override = overrides[dependency.name]["."] or overrides[dependency.name]
+        is_agreed = any(override.text == each.spec for each in dependencies if each.name == dependency.name)
+        if override.text not in ("", "*") and not override.text.startswith("$") and not is_agreed:
+            message = (
+                f"`overrides` asks for {code(f'{dependency.name} {override.text}')}, and the project for "
+                f"{code(dependency.spec)}. npm stops at that (`EOVERRIDE`)."
+            )
+            fix = Fix(f"Write the wanted version in the dependency, and {code('$' + dependency.name)} in the override.")
+            site = Site(override.span)
+            yield DependencyConflict(site, dependency.name, message, fix, LIKELY, attempts, is_newcomers, since="0.3.0")
 
 
 def _by_npm(survey: Survey, package: NodePackage) -> tuple[InstallAttempt, ...]:
@@ -96,16 +125,34 @@ def overridden_names(package: NodePackage) -> set[str]:
     return {key[:1] + key[1:].partition("@")[0] for each in package.root["overrides"].walk() for key in each.keys()}
 
 
-def _conflicts(survey: Survey, package: NodePackage) -> Iterator[tuple[Dependency, Dependency, str]]:
+def _conflicts(survey: Survey, package: NodePackage) -> Iterator[tuple[Dependency, Dependency, str, bool]]:
     """Only between the project's own dependencies, whose ranges leave npm no choice."""
     manifest, overridden = package.project.manifests[0], overridden_names(package)
     direct = {each.name: each for each in manifest.dependencies if not each.is_conditional and not each.alias_of}
-    for dependency, name, wanted in _peers(survey, package, direct):
+    known = {(each.name, name): wanted for each, name, wanted in _peers(survey, package, direct)}
+    for (user, name), wanted in (dict(_published_peers(survey, package, direct)) | known).items():
+        dependency = direct[user]
         if name in direct and overridden.isdisjoint((name, dependency.name)) and not _is_stale(manifest, direct[name]):
             asked, needed = parse_range(direct[name].spec, NODE.versioning), parse_range(wanted, NODE.versioning)
             # Pre-releases are not ordered here.
             if asked and needed and not asked & needed and not re.search(r"\d-\w", direct[name].spec):
-                yield dependency, direct[name], wanted
+                yield dependency, direct[name], wanted, (user, name) in known
+
+
+def _published_peers(
+    survey: Survey, package: NodePackage, direct: dict[str, Dependency]
+) -> Iterator[tuple[tuple[str, str], str]]:
+    """Where no lock of npm records the peers."""
+    lock = npm_lock(package)
+    root = survey.repository.peek(lock.path, parse_json) if lock else None
+    if len(direct) < 2 or (root and root["packages"]) or not (package.tool == "npm" or _by_npm(survey, package)):
+        return
+    asked = {name: versions for name, each in direct.items() if (versions := parse_range(each.spec, NODE.versioning))}
+    for name, dependency in direct.items():
+        versions = taken(package, dependency, "npm")[0]
+        if versions and not re.search(r"\d-\w", dependency.spec):
+            refused = load("ecosystems.node.published:refused_peers")(name, versions, asked)
+            yield from (((name, peer), wanted) for peer, wanted in refused)
 
 
 def _is_stale(manifest: Manifest, peer: Dependency) -> bool:
@@ -131,15 +178,15 @@ def _peers(
     for names, versions, peer, wanted, _ in table_cells("auditor.ecosystems.node", "peer_pairs.txt"):
         for dependency in (direct[name] for name in names.split() if name in direct):
             locked = root["dependencies"][dependency.name]["version"].text if root else ""
-            taken = exactly(locked) or parse_range(dependency.spec, NODE.versioning)
-            if taken and (taken & table_range(versions)) == taken and (asks := _asked_by(taken, wanted)):
+            held = exactly(locked) or parse_range(dependency.spec, NODE.versioning)
+            if held and (held & table_range(versions)) == held and (asks := _asked_by(held, wanted)):
                 yield dependency, peer, asks
 
 
-def _asked_by(taken: Versions, wanted: str) -> str:
+def _asked_by(held: Versions, wanted: str) -> str:
     if not wanted.startswith("same"):
         return wanted
-    major = taken.lowest[0]
-    if any(end > after((major,)) for _, end in taken.intervals):
+    major = held.lowest[0]
+    if any(end > after((major,)) for _, end in held.intervals):
         return ""
     return f"^{major}" if wanted == "same" else f"^{major} || ^{major + 1}"

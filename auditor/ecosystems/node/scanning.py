@@ -18,9 +18,11 @@ _GENERATED = regex(
 
 
 def scan_imports(source: Source) -> Scan:
-    """Some of them may turn out to stand in a comment or a string."""
+    """Some of them may turn out to stand in a comment or a string. A relative one has no package."""
     specifiers = dict.fromkeys(each.specifier for each in lexer.look_alikes(code_of(source)))
-    return Scan(tuple((name, specifier) for specifier in specifiers if (name := package_of(specifier))))
+    return Scan(
+        tuple((name, each) for each in specifiers if (name := package_of(each)) or each.startswith(("./", "../")))
+    )
 
 
 def scan_imports_and_needs(source: Source) -> Scan:

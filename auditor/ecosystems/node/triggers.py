@@ -21,7 +21,7 @@ from auditor.syntax.arguments import Arguments
 from auditor.syntax.ranges import parse_range
 
 # Later releases of npm choose a version that suits the runtime, when none is named. See npm/cli#7989.
-_NPM_CHOOSES = ">=18.20 <19 || >=20.13"
+NPM_CHOOSES = ">=18.20 <19 || >=20.13"
 _DOES_NOTHING = ("--version", "-v", "--help", "-h", "--dry-run", "--package-lock-only", "--lockfile-only")
 _ONLY_NAMES_PACKAGES = frozenset("install i add remove uninstall update upgrade ls list why view info link".split())
 _NOT_TOOLS = frozenset("npm yarn pnpm bun echo printf cp mv rm mkdir cd ls cat grep sed git chmod chown ln".split())
@@ -31,7 +31,7 @@ _OTHER_NODE = frozenset(("n", "nvm", "fnm", "volta", "asdf", "mise"))
 def command_triggers(
     context: CommandContext, command: Command, project: Project | None, arguments: Arguments, *, is_install: bool
 ) -> Iterator[Fact]:
-    if project is None or arguments.has(*_DOES_NOTHING) or context.earlier(command, _brings_unknown_node):
+    if project is None or arguments.has(*_DOES_NOTHING) or context.earlier(command, brings_unknown_node):
         return
     if is_install:
         yield from _of_install(context, command, project, arguments)
@@ -74,7 +74,7 @@ def _configures(command: Command) -> bool:
     return "config" in command.argv
 
 
-def _brings_unknown_node(command: Command) -> bool:
+def brings_unknown_node(command: Command) -> bool:
     """Whether a version manager puts in a Node that no claim may tell of."""
     return command.tool in _OTHER_NODE and not re.search(r" v?\d", command.text)
 
@@ -120,7 +120,7 @@ def _tools(command: Command, project: Project, text: str) -> Iterator[Fact]:
 
 def manager_limits(context: CommandContext, command: Command, words: list[str]) -> Iterator[Fact]:
     """For npm or pnpm, installed by name."""
-    if not words or "--force" in command.argv or "-f" in command.argv or context.earlier(command, _brings_unknown_node):
+    if not words or "--force" in command.argv or "-f" in command.argv or context.earlier(command, brings_unknown_node):
         return
     table = known_pairs("auditor.ecosystems.node", "tool_pairs.txt")
     for name, _, version in (word.partition("@") for word in words):
@@ -137,7 +137,7 @@ def _project_names_pnpm(context: CommandContext, version: str) -> bool:
 
 
 def _unversioned_npm(command: Command) -> RuntimeLimit:
-    works = parse_range(_NPM_CHOOSES, SEMVER)
+    works = parse_range(NPM_CHOOSES, SEMVER)
     assert works
     failure = "The npm of an older Node takes the newest `npm`, which refuses to install there (`EBADENGINE`)."
     remedy = "Name a version of npm that supports this Node, or keep the one that comes with it."

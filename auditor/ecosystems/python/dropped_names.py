@@ -1,14 +1,15 @@
-"""Imports of a name that the release which a fresh install takes no longer has."""
+"""Imports and uses of a name that the release which a fresh install takes no longer has."""
 
 from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from auditor.ecosystems.known_pairs import table_range
+from auditor.ecosystems.python.attributes import attribute_rows, used_attributes
 from auditor.ecosystems.python.code_limits import ProjectCode, unconditional_imports
 from auditor.ecosystems.python.first_party import FirstParty
 from auditor.ecosystems.python.fresh_install import FreshInstall
-from auditor.ecosystems.python.lexer import Import
+from auditor.ecosystems.python.lexer import Import, find_all_imports
 from auditor.ecosystems.python.projects import Environment, find_environments
 from auditor.ecosystems.python.scanning import finished_scans
 from auditor.ecosystems.sources import nearest
@@ -18,7 +19,7 @@ from auditor.model.groups import grouped
 from auditor.model.obstacles import LIKELY, DependencyConflict
 from auditor.model.prose import code
 from auditor.model.scope import Scope
-from auditor.model.spans import Span
+from auditor.model.spans import Source, Span
 from auditor.model.tables import table_cells
 from auditor.model.versions import HIGHEST, padded
 from auditor.repository.files import Repository
@@ -61,7 +62,36 @@ def dropped_names(install: FreshInstall) -> Iterator[DependencyConflict]:
             "" if is_certain else LIKELY,
             aged_in="python",
         )
+    for conflict in _dropped_attributes(install):
+        found.setdefault(conflict.component, conflict)
     return iter(found.values())
+
+
+def _dropped_attributes(install: FreshInstall) -> Iterator[DependencyConflict]:
+    """Only likely, since the line may never run."""
+    repository = install.survey.repository
+    home = install.environment.project.directory if install.environment else None
+    for row in (each for each in attribute_rows() if each.package in install.wanted):
+        imports, top, names = repository.shared(_Imports), row.module.partition(".")[0], row.names.split()
+        named = (each for each in imports.in_products(top).get(home, ()) if each[1] == row.module and each[2] in names)
+        path, _, name = next(named, ("", "", ""))
+        works, python = table_range(f"<{row.release}"), padded(numbers_of(row.python) or ())
+        if not path or imports.first_party.has_module(top) or not install.goes_past(row.package, works, python):
+            continue
+        text = repository.text(path)
+        found = list(find_all_imports(text))
+        uses = (*used_attributes(text, found), *unconditional_imports(Source(path, text)))
+        if use := next((each for each in uses if (each.module, each.names) == (row.module, name)), None):
+            yield DependencyConflict(
+                Site(Span.at_line(path, text.count("\n", 0, use.offset) + 1)),
+                row.package,
+                f"{code(path)} uses {code(f'{row.module}.{name}')}, which {code(row.package)} {row.release} has "
+                "dropped, and no file keeps a fresh install below that release.",
+                Fix(f"Write {row.instead}, or ask for {code(f'{row.package}<{row.release}')} on a Python of its time."),
+                LIKELY,
+                aged_in="python",
+                since="0.3.0",
+            )
 
 
 def is_imported(install: FreshInstall, module: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from auditor.ecosystems.python import names
 from auditor.ecosystems.python.assumptions import Assumptions
+from auditor.ecosystems.python.attributes import used_attributes
 from auditor.ecosystems.python.guards import Guards
 from auditor.ecosystems.python.lexer import Import, find_all_imports
 from auditor.ecosystems.python.notebooks import Code, whole_file
@@ -28,7 +29,7 @@ def scan_imports(source: Source) -> Scan | None:
     if _declares_things(source):
         return None
     imports = list(find_all_imports(source.text))
-    return Scan(_maybe_third_party(imports), changed_names(source, imports))
+    return Scan(_maybe_third_party([*imports, *used_attributes(source.text, imports)]), changed_names(source, imports))
 
 
 def scan_imports_and_needs(source: Source) -> Scan | None:
@@ -38,7 +39,10 @@ def scan_imports_and_needs(source: Source) -> Scan | None:
     imported = " ".join([f"{module} {taken}" for module, taken, _ in imports])
     # A star may bring in any name.
     needs = needs_of(whole_file(source), source.text if "*" in imported else imported)
-    return Scan(_maybe_third_party(imports), (*needs, *changed_names(source, imports)))
+    return Scan(
+        _maybe_third_party([*imports, *used_attributes(source.text, imports)]),
+        (*needs, *changed_names(source, imports)),
+    )
 
 
 def _declares_things(source: Source) -> bool:

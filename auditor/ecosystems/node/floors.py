@@ -1,0 +1,171 @@
+"""Packages that have left an old Node behind. Yarn 1 refuses to install them there, and after npm they may not run."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from auditor.ecosystems.known_pairs import exactly, known_pairs, table_range
+from auditor.ecosystems.limits import command_limit, span_in, trigger, triggers
+from auditor.ecosystems.node import NODE
+from auditor.ecosystems.node.engines import is_strict, yarn_checks_engines
+from auditor.ecosystems.node.limits import RUN_BY
+from auditor.ecosystems.node.peers import npm_lock
+from auditor.ecosystems.node.projects import NodePackage
+from auditor.ecosystems.node.published import node_floor
+from auditor.ecosystems.node.steps import PackageRuns, ScriptStep, program_packages
+from auditor.ecosystems.node.taken import NEWEST, admitted_by, direct_dependencies, locked_version, taken
+from auditor.ecosystems.node.triggers import NPM_CHOOSES, brings_unknown_node
+from auditor.model.commands import Command
+from auditor.model.facts import Fact
+from auditor.model.installs import Install
+from auditor.model.packages import Dependency
+from auditor.model.prose import code
+from auditor.model.runtimes import RuntimeLimit
+from auditor.model.spans import Span
+from auditor.model.versions import HIGHEST, LOWEST, Versions, padded
+from auditor.syntax.json import parse_json
+from auditor.syntax.ranges import parse_range
+
+_ON_YARN = "and Yarn 1 refuses to install it on an older one"
+_ON_NPM = "and is likely to fail on an older one"
+_TURNED_OFF = r"(?i)ignore.engines|corepack|set version"
+
+
+class Floors:
+    def __init__(self, runs: PackageRuns, oldest: int) -> None:
+        """`oldest` is the oldest major version of Node that any file selects."""
+        self._runs, self._proof, self._oldest = runs, runs.proof, oldest
+
+    def of_package(self, package: NodePackage, steps: list[ScriptStep]) -> Iterator[Fact]:
+        direct = direct_dependencies(package)
+        installs = [self._proof.command_at(each.site) for each in self._proof.attempts([package.project.path])]
+        by_yarn = [each for each in installs if each and each.tool == "yarn" and self._checks_engines(each)]
+        if not package.project.workspace and yarn_checks_engines(self._proof.repository, package.project.directory):
+            if by_yarn or package.tool == "yarn":
+                yield from self._under_yarn(package, direct, by_yarn)
+            if package.tool == "yarn":
+                return
+        if not is_strict(self._proof.repository, package.project.directory) or not package.locks:
+            yield from self._at_run(package, direct, steps)
+
+    def _checks_engines(self, command: Command) -> bool:
+        return not any(
+            self._proof.repository.contains(path, _TURNED_OFF) for path in (command.site.owner, command.site.span.path)
+        )
+
+    def _under_yarn(
+        self, package: NodePackage, direct: dict[str, Dependency], installs: list[Command]
+    ) -> Iterator[Fact]:
+        """It stops at the first, so the one that asks for most is named."""
+        found = []
+        for name, dependency in direct.items():
+            versions, text = taken(package, dependency, "yarn")
+            floor, is_seen = node_floor(name, versions)
+            found.append((floor, is_seen, name, text, dependency.span))
+        most = max(found, default=None)
+        lock = next((each for each in package.locks if each.tool == "yarn" and each.packages), None)
+        held = [
+            (node_floor(name, exactly(version) or Versions(()))[0], name, version)
+            for name, versions in ((lock.packages or {}).items() if lock else ())
+            for version in versions
+        ]
+        limits = (
+            [self._limit(package, most[0], most[2], most[3], most[4], _ON_YARN, is_certain=most[1])] if most else []
+        )
+        if lock and held and (deepest := max(held))[0] > max(most[0] if most else 0, self._oldest):
+            span = span_in(self._proof.repository, lock.path, rf'^"?{re.escape(deepest[1])}@')
+            # It may be optional, and is then left out.
+            limits.append(self._limit(package, *deepest, span, _ON_YARN))
+        is_turned_off = bool(self._proof.mentions("ignore-engines"))
+        for limit in (each for each in limits if each.works.lowest[0] > self._oldest):
+            is_for_builds = package.tool != "yarn" or is_turned_off
+            yield replace(limit, trigger=trigger(package.project.path, "yarn-engines"), is_for_builds=is_for_builds)
+        for install in installs:
+            yield from self._triggers(install, package, "yarn-engines")
+
+    def _at_run(self, package: NodePackage, direct: dict[str, Dependency], steps: list[ScriptStep]) -> Iterator[Fact]:
+        usual, known = {each.argv[0] for each in steps}, program_packages()
+        users = {name: [program for program, names in known.items() if name in names] for name in direct}
+        # What is bundled for a browser never runs on Node.
+        is_served = RUN_BY.keys().isdisjoint(direct) and "parcel" not in direct
+        libraries = []
+        for name, dependency in direct.items():
+            is_library = is_served and not dependency.group and not users[name]
+            if (users[name] or is_library) and (limit := self._of_dependency(package, dependency)):
+                if is_library:
+                    libraries.append(limit)
+                else:
+                    yield from self._run_by(package, limit, users[name], usual)
+        if libraries:
+            yield from self._run_by(
+                package, max(libraries, key=lambda each: each.works.lowest), ["node", "nodemon"], usual
+            )
+
+    def _run_by(
+        self, package: NodePackage, limit: RuntimeLimit, programs: list[str], usual: set[str]
+    ) -> Iterator[Fact]:
+        act = f"start {limit.component}"
+        yield replace(limit, trigger=trigger(package.project.path, act), is_for_builds=usual.isdisjoint(programs))
+        for command in self._runs.of(package, *programs):
+            yield from self._triggers(command, package, act)
+
+    def _of_dependency(self, package: NodePackage, dependency: Dependency) -> RuntimeLimit | None:
+        name, (versions, text) = dependency.name, taken(package, dependency)
+        tables = (known_pairs("auditor.ecosystems.node", each) for each in ("known_pairs.txt", "native_pairs.txt"))
+        if not versions or any(pair.works.lowest != LOWEST for each in tables for pair in each.of(name, versions)):
+            return None
+        # Within a range, npm prefers a release that suits its Node.
+        is_open = versions.ceiling == HIGHEST and versions != NEWEST
+        floor = node_floor(name, Versions.series(versions.lowest[:1]) & versions if is_open else versions)[0]
+        lock = npm_lock(package)
+        root = (
+            self._proof.repository.peek(lock.path, parse_json) if lock and locked_version(package, dependency) else None
+        )
+        if root and (entry := root["packages"][f"node_modules/{name}"]):
+            wanted = parse_range(entry["engines"]["node"].text, NODE.versioning)
+            floor = wanted.lowest[0] if wanted and entry["engines"]["node"].text else floor
+        return self._limit(package, floor, name, text, dependency.span, _ON_NPM) if floor > self._oldest else None
+
+    def of_commands(self) -> Iterator[Fact]:
+        """Tools that a command fetches by name."""
+        for install in (each for each in self._proof.found.all(Install) if each.tool in ("npm", "npx", "yarn")):
+            command = self._proof.command_at(install.site)
+            if command is None or self._proof.context.earlier(command, brings_unknown_node):
+                continue
+            for each in (each for each in install.packages if each.name not in ("npm", "pnpm")):
+                floor = node_floor(each.name, admitted_by(each.version or "latest") or Versions(()))[0]
+                if floor > self._oldest:
+                    outcome = _ON_YARN if install.tool == "yarn" and self._checks_engines(command) else _ON_NPM
+                    limit = self._limit(None, floor, each.name, each.version or "latest", install.site.span, outcome)
+                    if not each.version and install.tool != "yarn":
+                        limit = replace(limit, works=limit.works | table_range(NPM_CHOOSES))
+                    yield from command_limit(command, limit)
+
+    def _triggers(self, command: Command, package: NodePackage, act: str) -> Iterator[Fact]:
+        context = self._proof.context
+        if not context.earlier(command, brings_unknown_node) and not context.changed_by(command, ("package.json",)):
+            yield from triggers(command, package.project.path, act)
+
+    def _limit(
+        self,
+        package: NodePackage | None,
+        floor: int,
+        name: str,
+        version: str,
+        span: Span,
+        outcome: str,
+        *,
+        is_certain: bool = False,
+    ) -> RuntimeLimit:
+        return RuntimeLimit(
+            "node",
+            package.project.directory if package else "",
+            name,
+            span,
+            Versions.between(padded((floor,))),
+            f"{code(f'{name} {version}')} asks for Node {floor} or later, {outcome}.",
+            f"Take an older version of {code(name)}, which supports the runtime.",
+            is_certain=is_certain,
+            since="0.3.0",
+        )

@@ -1,0 +1,86 @@
+"""Relative imports of a file that a clone lacks, or has under a name in another case."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.ecosystems.absent_files import AbsenceProof
+from auditor.ecosystems.node.projects import NodePackage
+from auditor.ecosystems.node.reach import Reach, candidates, needed_import, target_of
+from auditor.ecosystems.node.steps import PackageRuns
+from auditor.model import paths
+from auditor.model.facts import Site
+from auditor.model.fixes import Fix
+from auditor.model.obstacles import LIKELY, MissingFile
+from auditor.model.patterns import regex
+from auditor.model.prose import code
+from auditor.repository.files import Repository
+
+_MADE_BY_TOOL = regex(
+    r"(?i)(?:^|[/._-])(?:gen|generated|compiled|build|dist|out|pkg|wasm|prisma|artifacts|contracts|typechain|pb|version"
+    r"|bower_components|ngfactory|graphql|gql|paraglide)(?:$|[/._-])|/[.$+]|aws-exports|amplify|[!#]"
+)
+_SETTINGS = regex(r"(?i)config|secret|credential|keys?\b|settings|env|account")
+_MOST_REPORTED = 3
+
+
+def absent_imports(runs: PackageRuns, package: NodePackage, reach: Reach) -> Iterator[MissingFile]:
+    proof, reported = runs.proof, set[str]()
+    for path, specifier in reach.unresolved:
+        target = target_of(path, specifier)
+        if target in reported or len(reported) >= _MOST_REPORTED or _has_other_ending(proof.repository, target):
+            continue
+        if (cause := _cause(proof, package, target)) and (place := needed_import(proof.repository, path, specifier)):
+            reported.add(target)
+            entry = reach.files[path]
+            message = f"{code(path)} imports {code(specifier)}, {cause[0]}."
+            attempts = runs.attempts(package, entry.program)
+            # A bundler's settings or a plug-in may supply any module.
+            yield MissingFile(
+                Site(place.span), target, message, Fix(cause[1]), LIKELY, attempts, entry.is_usual, since="0.3.0"
+            )
+
+
+def _has_other_ending(repository: Repository, target: str) -> bool:
+    """Such as `.coffee`, `.web.js`, or the `.scss` that a `.css` is made from. A folder may name its own entry."""
+    name = paths.basename(target)
+    stem = name.rpartition(".")[0] or name
+    siblings = (
+        each for each in repository.children(paths.parent(target)) if not re.search("example|sample|template", each)
+    )
+    is_source = name.endswith((".css", ".js", ".json"))
+    if any(each.startswith(f"{stem if is_source else name}.") for each in siblings):
+        return True
+    return any(each.startswith(("index.", "package.json")) for each in repository.children(target))
+
+
+def _in_lower_case(repository: Repository) -> dict[str, str]:
+    return {path.lower(): path for path in repository.files}
+
+
+def _cause(proof: AbsenceProof, package: NodePackage, target: str) -> tuple[str, str] | None:
+    """The end of a sentence, and the advice."""
+    repository = proof.repository
+    by_lower = repository.shared(_in_lower_case)
+    if meant := next(filter(None, map(by_lower.get, candidates(target.lower()))), ""):
+        why = f"and the file is {code(meant)}. Linux tells upper from lower case, and does not find it"
+        return why, "Write the import in the same case as the file's name."
+    if not proof.is_uncommitted(target) or _MADE_BY_TOOL.search(target):
+        return None
+    absent = [paths.basename(each) for each in paths.upwards(target) if each and not repository.is_folder(each)]
+    names = {paths.basename(each) for each in candidates(target)} - {f"index{end}" for end in (".js", ".ts")}
+    names = {each for each in names if "." in each} | set(absent[1:])
+    # A page may tell people to write it, and a script may make it.
+    scripts = set(re.findall(r"[\w.+-]+", repr(package.root["scripts"].value)))
+    if not names.isdisjoint(proof.page_words | proof.build_words | scripts):
+        return None
+    rule = next(
+        filter(None, map(repository.ignore_rule, (target, *(target + end for end in (".js", ".ts", ".json"))))), None
+    )
+    if rule is None:
+        return "which is not committed", "Commit the file, or correct the import."
+    if not _SETTINGS.search(paths.basename(target)):
+        return None
+    return (
+        "which git ignores, and which no page tells how to make",
+        "Commit a sample without secrets, and say in the README how to copy it.",
+    )
