@@ -50,6 +50,9 @@ TOKENS = server("require('jsonwebtoken');\n", jsonwebtoken="^9.0.0")
 RUNTIMES = [
     (JEST | on(12, *YARN), "critical jest"),
     (JEST | on(14, *YARN), ""),
+    (package(dependencies={"cheerio": "1.0.0-rc.6"}) | yarn_lock(cheerio="1.0.0-rc.6") | on(14, *YARN), ""),
+    (JEST | {".nvmrc": "12\n"}, "critical jest"),
+    (JEST | npm_lock(jest={"version": "29.3.1"}) | {".nvmrc": "12\n"}, ""),
     (JEST | on(12, "COPY . .", "RUN yarn install --ignore-engines"), ""),
     (JEST | on(12, *YARN) | {".yarnrc": "ignore-engines true\n"}, ""),
     (JEST | on(12, *YARN) | {".yarnrc.yml": "nodeLinker: node-modules\n"}, ""),

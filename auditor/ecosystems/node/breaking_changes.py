@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from auditor.ecosystems.known_pairs import table_range
 from auditor.ecosystems.node import lexer
+from auditor.ecosystems.node.loaded_code import LoadedCode
 from auditor.ecosystems.node.projects import NodePackage
-from auditor.ecosystems.node.reach import Reach
 from auditor.ecosystems.node.steps import PackageRuns
 from auditor.ecosystems.node.taken import admitted_by, direct_dependencies, taken
 from auditor.model import paths
@@ -34,7 +34,7 @@ class BreakingChange(Struct, frozen=True):
     source: str
 
 
-def outdated_uses(runs: PackageRuns, package: NodePackage, reach: Reach) -> Iterator[DependencyConflict]:
+def outdated_uses(runs: PackageRuns, package: NodePackage, loaded: LoadedCode) -> Iterator[DependencyConflict]:
     direct = direct_dependencies(package)
     for change in (BreakingChange(*row) for row in table_cells("auditor.ecosystems.node", "breaking_changes.txt")):
         newer = table_range(f">={change.major}")
@@ -45,7 +45,7 @@ def outdated_uses(runs: PackageRuns, package: NodePackage, reach: Reach) -> Iter
             for site, version in runs.fetches(package, change.package)
             if (admitted := admitted_by(version)) and newer.holds_newest(admitted)
         ]
-        if not (is_declared or fetches) or not (use := _use(runs, package, reach, change)):
+        if not (is_declared or fetches) or not (use := _use(runs, package, loaded, change)):
             continue
         span, programs = use
         fix = Fix(f"Take {code(f'{change.package}@{int(change.major) - 1}')}, or {change.mend}.")
@@ -61,14 +61,14 @@ def outdated_uses(runs: PackageRuns, package: NodePackage, reach: Reach) -> Iter
 
 
 def _use(
-    runs: PackageRuns, package: NodePackage, reach: Reach, change: BreakingChange
+    runs: PackageRuns, package: NodePackage, loaded: LoadedCode, change: BreakingChange
 ) -> tuple[Span, list[str]] | None:
     """Where the project does what is refused, and the programs that meet it."""
     repository, programs = runs.proof.repository, change.programs.split()
     if change.files == "code":
-        for path in (each for each in reach.files if change.package in dict(reach.imports(each))):
+        for path in (each for each in loaded.files if change.package in dict(loaded.imports(each))):
             if span := _match(repository, package, path, change):
-                return span, [reach.files[path].program]
+                return span, [loaded.files[path].program]
         return None
     scripts = " ".join(each.text for each in package.root["scripts"].values())
     words = set(re.findall(r"[\w.-]+", scripts))

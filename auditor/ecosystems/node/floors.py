@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from auditor.ecosystems.known_pairs import exactly, known_pairs, table_range
+from auditor.ecosystems.known_pairs import known_pairs, table_range
 from auditor.ecosystems.limits import command_limit, span_in, trigger, triggers
 from auditor.ecosystems.node import NODE
 from auditor.ecosystems.node.engines import is_strict, yarn_checks_engines
@@ -66,9 +66,9 @@ class Floors:
         most = max(found, default=None)
         lock = next((each for each in package.locks if each.tool == "yarn" and each.packages), None)
         held = [
-            (node_floor(name, exactly(version) or Versions(()))[0], name, version)
+            (node_floor(name, admitted_by(version) or Versions(()))[0], name, version)
             for name, versions in ((lock.packages or {}).items() if lock else ())
-            for version in versions
+            for version in filter(None, versions)
         ]
         limits = (
             [self._limit(package, most[0], most[2], most[3], most[4], _ON_YARN, is_certain=most[1])] if most else []
@@ -77,7 +77,10 @@ class Floors:
             span = span_in(self._proof.repository, lock.path, rf'^"?{re.escape(deepest[1])}@')
             # It may be optional, and is then left out.
             limits.append(self._limit(package, *deepest, span, _ON_YARN))
-        is_turned_off = bool(self._proof.mentions("ignore-engines"))
+        # A page may show the way round, and beside another lock a newcomer may never run Yarn.
+        is_turned_off = bool(self._proof.mentions("ignore-engines")) or any(
+            each.tool != "yarn" for each in package.locks
+        )
         for limit in (each for each in limits if each.works.lowest[0] > self._oldest):
             is_for_builds = package.tool != "yarn" or is_turned_off
             yield replace(limit, trigger=trigger(package.project.path, "yarn-engines"), is_for_builds=is_for_builds)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from auditor.ecosystems.known_pairs import table_range
 from auditor.ecosystems.limits import trigger, triggers
+from auditor.ecosystems.node.loaded_code import EntryPoint, ImportPlace, LoadedCode, needed_import
 from auditor.ecosystems.node.projects import NodePackage
-from auditor.ecosystems.node.reach import EntryPoint, ImportPlace, Reach, needed_import
 from auditor.ecosystems.node.steps import PackageRuns
 from auditor.ecosystems.node.taken import direct_dependencies, taken
 from auditor.model import paths
@@ -21,10 +21,10 @@ _REQUIRES_MODULES = ">=20.19,<21 || >=22.12"
 _KEEP_IMPORTS = ("tsc", "nest", "ts-node", "ts-node-dev")
 
 
-def format_limits(runs: PackageRuns, package: NodePackage, reach: Reach) -> Iterator[Fact]:
+def format_limits(runs: PackageRuns, package: NodePackage, loaded: LoadedCode) -> Iterator[Fact]:
     repository, modules = runs.proof.repository, _es_modules(package)
-    for path, entry in reach.files.items():
-        for name, specifier in reach.imports(path):
+    for path, entry in loaded.files.items():
+        for name, specifier in loaded.imports(path):
             if specifier in modules and (entry.is_plain or _compiles_to_require(repository, package, entry)):
                 place = needed_import(repository, path, specifier)
                 if place and (place.is_require or not entry.is_plain):

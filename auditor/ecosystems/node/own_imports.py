@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from auditor.ecosystems.absent_files import AbsenceProof
+from auditor.ecosystems.node.loaded_code import LoadedCode, candidates, needed_import, target_of
 from auditor.ecosystems.node.projects import NodePackage
-from auditor.ecosystems.node.reach import Reach, candidates, needed_import, target_of
 from auditor.ecosystems.node.steps import PackageRuns
 from auditor.model import paths
 from auditor.model.facts import Site
@@ -23,15 +23,15 @@ _SETTINGS = regex(r"(?i)config|secret|credential|keys?\b|settings|env|account")
 _MOST_REPORTED = 3
 
 
-def absent_imports(runs: PackageRuns, package: NodePackage, reach: Reach) -> Iterator[MissingFile]:
+def absent_imports(runs: PackageRuns, package: NodePackage, loaded: LoadedCode) -> Iterator[MissingFile]:
     proof, reported = runs.proof, set[str]()
-    for path, specifier in reach.unresolved:
+    for path, specifier in loaded.unresolved:
         target = target_of(path, specifier)
         if target in reported or len(reported) >= _MOST_REPORTED or _has_other_ending(proof.repository, target):
             continue
         if (cause := _cause(proof, package, target)) and (place := needed_import(proof.repository, path, specifier)):
             reported.add(target)
-            entry = reach.files[path]
+            entry = loaded.files[path]
             message = f"{code(path)} imports {code(specifier)}, {cause[0]}."
             attempts = runs.attempts(package, entry.program)
             # A bundler's settings or a plug-in may supply any module.

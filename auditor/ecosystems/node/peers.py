@@ -150,7 +150,7 @@ def _published_peers(
     asked = {name: versions for name, each in direct.items() if (versions := parse_range(each.spec, NODE.versioning))}
     for name, dependency in direct.items():
         versions = taken(package, dependency, "npm")[0]
-        if versions and not re.search(r"\d-\w", dependency.spec):
+        if versions:
             refused = load("ecosystems.node.published:refused_peers")(name, versions, asked)
             yield from (((name, peer), wanted) for peer, wanted in refused)
 

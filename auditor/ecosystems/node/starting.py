@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from auditor.ecosystems.node.absent_programs import absent_scripts, undeclared_programs
 from auditor.ecosystems.node.breaking_changes import outdated_uses
 from auditor.ecosystems.node.imports import finished_scans
+from auditor.ecosystems.node.loaded_code import LoadedCode
 from auditor.ecosystems.node.module_formats import format_limits
 from auditor.ecosystems.node.own_imports import absent_imports
 from auditor.ecosystems.node.projects import NodePackage
-from auditor.ecosystems.node.reach import Reach
 from auditor.ecosystems.node.steps import PackageRuns, ScriptStep
 from auditor.ecosystems.node.typings import newer_typings
 from auditor.model.facts import Fact
@@ -18,7 +18,7 @@ def start_faults(runs: PackageRuns, package: NodePackage, steps: list[ScriptStep
     yield from undeclared_programs(runs, package, steps)
     yield from absent_scripts(runs, package)
     yield from newer_typings(runs, package, steps)
-    reach = Reach(runs, package, steps, runs.proof.repository.shared(finished_scans))
-    yield from absent_imports(runs, package, reach)
-    yield from format_limits(runs, package, reach)
-    yield from outdated_uses(runs, package, reach)
+    loaded = LoadedCode(runs, package, steps, runs.proof.repository.shared(finished_scans))
+    yield from absent_imports(runs, package, loaded)
+    yield from format_limits(runs, package, loaded)
+    yield from outdated_uses(runs, package, loaded)

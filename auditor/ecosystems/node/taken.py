@@ -1,5 +1,7 @@
 """Which version of a direct dependency a fresh install takes."""
 
+import re
+
 from auditor.ecosystems.known_pairs import exactly
 from auditor.ecosystems.node import NODE
 from auditor.ecosystems.node.projects import NodePackage
@@ -32,12 +34,15 @@ def locked_version(package: NodePackage, dependency: Dependency, tool: str = "")
 
 
 def admitted_by(spec: str) -> Versions | None:
+    """None where that is not known. A pre-release may ask for much less than its release does."""
+    if re.search(r"\d-\w", spec):
+        return None
     return NEWEST if spec == "latest" else parse_range(spec, NODE.versioning)
 
 
 def taken(package: NodePackage, dependency: Dependency, tool: str = "") -> tuple[Versions, str]:
     """The locked version or else the range, whose newest is taken, and its text. Empty where that is not known."""
     if locked := locked_version(package, dependency, tool):
-        return exactly(locked) or Versions(()), locked
+        return admitted_by(locked) or Versions(()), locked
     is_unread = any(each.packages is None for each in package.project.manifests[0].locks)
     return (None if is_unread else admitted_by(dependency.spec)) or Versions(()), dependency.spec

@@ -18,6 +18,7 @@ from auditor.repository.scanning import Scan
 _ENDINGS = ".js .ts .tsx .jsx .json .vue .svelte .mjs .cjs .mts .cts .d.ts".split()
 _RUN_A_FILE = ("node", "nodemon", "ts-node", "ts-node-dev", "tsx", "babel-node")
 _SOURCE = regex(r"[^-].*\.[cm]?[jt]sx?|(?:\./)?(?:bin/www|(?:src/)?(?:app|index|server|main))")
+_CHANGES_LOADING = regex(r"-[rx]$|--(?:(?:experimental-)?(?:require|loader)|import|exec|harmony)")
 _INDEX, _MAIN = "src/index", "src/main"
 _BUILT_FROM = {
     "react-scripts": (_INDEX,),
@@ -56,7 +57,7 @@ class EntryPoint(Struct, frozen=True):
     """One of the usual scripts leads to it."""
 
 
-class Reach:
+class LoadedCode:
     def __init__(
         self, runs: PackageRuns, package: NodePackage, steps: list[ScriptStep], scans: Mapping[str, Scan | None]
     ) -> None:
@@ -84,10 +85,10 @@ class Reach:
         plain: list[str] = []
         built = list(_BUILT_FROM.get(program, ()))
         if program in _RUN_A_FILE:
-            named = [word for word in argv[1:] if _SOURCE.fullmatch(word)][-1:]
-            has_hook = any(
-                re.match(r"-[rx]$|--(?:require|import|exec|(?:experimental-)?loader)", word) for word in argv
-            )
+            named = [word for word in argv[1:] if _SOURCE.fullmatch(word)]
+            # What follows Node's file is for the program. The others' options may name files.
+            named = named[:1] if program == "node" else named[-1:]
+            has_hook = any(map(_CHANGES_LOADING.match, argv))
             (plain if program in ("node", "nodemon") and not has_hook else built).extend(named)
         elif program == "next":
             start = len(directory) + 1 if directory else 0
