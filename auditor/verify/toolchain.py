@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -85,6 +86,9 @@ class Toolchain(Struct):
         if (prefix / "include/node/common.gypi").is_file():
             # Otherwise node-gyp downloads the headers.
             self.variables["npm_config_nodedir"] = str(prefix)
+            if (prefix / "include/uv.h").is_file():
+                # conda-forge builds Node against libraries of its own, whose headers node-gyp does not look for.
+                self.variables["CPPFLAGS"] = shlex.join(["-idirafter", str(prefix / "include")])
         if major > _LAST_NODE_WITH_NPM_6:
             return
         # As root, it skips a project's own scripts with no more than a warning.

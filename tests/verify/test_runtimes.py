@@ -295,6 +295,14 @@ def test_a_python_from_conda_forge_builds_an_extension_in_the_sandbox(scratch, t
     shutil.rmtree(tmp_path / "cache")
 
 
+def test_a_native_module_finds_the_headers_that_conda_forge_keeps_apart(scratch, tmp_path):
+    need("gcc")
+    prefix = write(tmp_path / "node", {"include/node/common.gypi": "", "include/uv.h": "", "include/own.h": "here"})
+    script(prefix / "bin/node")
+    runtime = InstalledRuntime("node", "10.22.0", str(prefix / "bin/node"), "conda")
+    assert in_sandbox(runtime, "echo '#include <own.h>' | gcc $CPPFLAGS -E -P -", tmp_path).strip() == "here"
+
+
 def test_npm_is_the_chosen_nodes_own(scratch, tmp_path, monkeypatch):
     need("npm")
     prefix = tmp_path / "nvm/versions/node/v99.0.0"
