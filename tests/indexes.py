@@ -92,6 +92,15 @@ class Index:
         self.manifests.setdefault(name, {})[version] = manifest
         return self
 
+    def publish_broken_sources(self, name, version, day):
+        """A release for pip alone, with no wheel, that does not build."""
+        self.times[name, version] = f"{day}T12:00:00.000Z"
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr(f"{name}-{version}/setup.py", "raise SystemExit('It does not compile.')\n")
+        self.wheels[f"{name}-{version}.zip"] = buffer.getvalue()
+        return self
+
     def answer(self, request):
         *_, section, last = ["", "", *request.path.strip("/").split("/")]
         if last in self.wheels or last in self.tarballs:
@@ -126,7 +135,7 @@ class Index:
         return 200, {"Content-Type": "application/json"}, json.dumps(document).encode()
 
     def _time(self, file):
-        return self.times[tuple(file.split("-")[:2])]
+        return self.times[tuple(file.removesuffix(".zip").split("-")[:2])]
 
     def _dist(self, request, manifest):
         name = f"{manifest['name']}-{manifest['version']}.tgz"

@@ -27,8 +27,10 @@ class Era(Struct, frozen=True):
     keeps_lock: bool = True
     added: tuple[str, ...] = ()
     """Packages that the project imports and does not declare."""
+    build_needs: tuple[str, ...] = ()
+    """What a build imports and does not declare. With any, builds see the environment, as they did in its time."""
     later: tuple[tuple[str, date], ...] = ()
-    """Packages that the index has only from a later day."""
+    """Packages that the index has, or that build on the runtime, only from a later day."""
     replaced: tuple[tuple[str, str], ...] = ()
     """Versions that take the place of pins which the index has lost."""
     ignores_conflicts: bool = False

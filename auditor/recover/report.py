@@ -177,6 +177,8 @@ def _remedies(recovery: Recovery) -> Iterator[str]:
     assert recovery.working
     era = recovery.working.era
     yield from (f"{code(name)} added" for name in era.added)
+    if era.build_needs:
+        yield "no build isolation"
     yield from (f"{code(name)} at {shown(version)}" for name, version in era.replaced)
     if era.ignores_conflicts:
         yield "its conflicts passed over"
@@ -229,6 +231,9 @@ def _notes_on(working: Trial) -> Iterator[str]:
         yield f"No single test was seen to pass. It was judged by {checks}."
     if era.added:
         yield f"It imports {listing(map(code, era.added))}, which set-up did not install. Declare them."
+    if era.build_needs:
+        needs = listing(map(code, era.build_needs))
+        yield f"A build imports {needs} and does not declare it, so builds run in the environment, with no isolation."
     for name, day in era.later:
         yield f"The index has no fitting release of {code(name)} from that day, so its day is {day}."
     for name, version in era.replaced:

@@ -6,14 +6,18 @@ import os
 import re
 import subprocess
 import zipfile
+from datetime import timedelta
 from pathlib import Path
 
-from tests.indexes import serving
+from auditor.ecosystems.python.dated_installs import day_of_support
+from auditor.ecosystems.python.recovery import old_metadata
+from tests.indexes import serving, wheel
 from tests.recover.projects import (
     BROKEN,
     LAST_TOUCHED,
     RECORD,
     changed,
+    commit_on,
     culprits,
     has_note,
     old_project,
@@ -106,6 +110,38 @@ def test_an_undeclared_import_is_added_and_is_no_culprit(tmp_path, pypi, python)
     assert has_note(report, "`jinja2`", "Declare")
     assert "`jinja2`" in report["upgrade"]
     assert any("+jinja2==2.11.0" in each["diff"] for each in report["files"])
+
+
+def test_a_release_whose_requirements_uv_refuses_is_installed(tmp_path, pypi, python, monkeypatch):
+    monkeypatch.setattr(old_metadata, "UNREADABLE", {"web": ("1.0.0", ["urls"])})
+    pypi.publish("web", "1.0.0", ["urls (>=2011k)"], code="import urls\n").publish("urls", "2020.1")
+    pypi.publish("web", "2.0.0", day=BROKEN, code="import gone\n")
+    report = recover(old_project(tmp_path, WEB), "--no-culprits")
+    assert (report["result"], report["packages"]["web"], report["packages"]["urls"]) == ("recovered", "1.0.0", "2020.1")
+
+
+def test_a_build_gets_what_it_imports_and_does_not_declare(tmp_path, pypi, python):
+    pypi.publish("jinja2", "2.11.0").publish("wheel", "0.33.0")
+    files = {
+        "pyproject.toml": '[project]\nname = "shop"\nversion = "1.0"\n'
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+        "backend.py": "import jinja2, pathlib\ndef build_wheel(folder, *_, **__):\n"
+        f"    pathlib.Path(folder, 'shop-1.0-py3-none-any.whl').write_bytes({wheel('shop', '1.0')!r})\n"
+        "    return 'shop-1.0-py3-none-any.whl'\n",
+    }
+    root = old_project(tmp_path, files | unit_tests("shop"))
+    report = recover(root, "--write", "--no-culprits")
+    assert (report["result"], locked(root)["jinja2"]) == ("recovered", "2.11.0")
+    assert has_note(report, "A build imports `jinja2`")
+
+
+def test_a_package_that_is_older_than_the_runtime_and_does_not_build_takes_a_later_day(tmp_path, pypi, python):
+    ready = day_of_support(python.version)
+    pypi.publish("setuptools", "40.8.0", day="2015-01-01")
+    pypi.publish_broken_sources("web", "1.0.0", day="2015-01-01").publish("web", "1.1.0", day=str(ready))
+    pypi.publish("web", "2.0.0", day=str(ready + timedelta(days=1)), code="import gone\n")
+    report = recover(commit_on("2016-01-15", tmp_path / "repo", WEB), "--no-culprits")
+    assert (report["result"], report["as_of"], report["packages"]["web"]) == ("recovered", "2016-01-15", "1.1.0")
 
 
 def test_a_project_that_never_worked_gets_no_file(tmp_path, pypi, python):

@@ -26,5 +26,10 @@ def days_apart(day: date, runtime: str) -> dict[str, date]:
 
 def day_of_build_tools(day: date, runtime: str) -> date:
     """They must be new enough for uv, and for the Python."""
-    released = (each.released for each in series_of("python") if f"{runtime}.".startswith(each.name + "."))
-    return max(day, _FIRST_BACK_END, next(released, day) + _TIME_TO_CATCH_UP)
+    return max(day, _FIRST_BACK_END, day_of_support(runtime) or day + _TIME_TO_CATCH_UP)
+
+
+def day_of_support(runtime: str) -> date | None:
+    """By which most packages had a release for this Python."""
+    series = (each for each in series_of("python") if f"{runtime}.".startswith(each.name + "."))
+    return next((each.released + _TIME_TO_CATCH_UP for each in series), None)

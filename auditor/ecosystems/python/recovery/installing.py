@@ -6,7 +6,8 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from auditor.ecosystems.python.dated_installs import day_of_build_tools, uv_date_options
+from auditor.ecosystems.python.dated_installs import BUILD_TOOLS, day_of_build_tools, uv_date_options
+from auditor.ecosystems.python.recovery import old_metadata
 from auditor.ecosystems.python.recovery.requests import locked_versions, request_of
 from auditor.ecosystems.python.replay.pip_words import PipInstall
 from auditor.ecosystems.recovering import CACHE, DatedInstall, Era
@@ -33,13 +34,18 @@ def install(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> Da
         *_uv(context),
         ReplayStep(StepKind.TOOL, 'uv venv --quiet --no-config --no-project --python python "$VIRTUAL_ENV"', ORIGIN),
     ]
+    if era.build_needs:
+        text = f"{old_metadata.WITH_SETTINGS} uv pip install {options} {shell.join([*BUILD_TOOLS, *era.build_needs])}"
+        steps.append(ReplayStep(StepKind.ADD, text, ORIGIN))
     for step, request in _requests(context, setup, era):
         if request is None:
             steps.append(step)
         else:
             words = for_era(request, era).words
-            steps.append(replace(step, text=f"uv pip install {options} {shell.join(words)}", is_guess=False))
+            text = f"{old_metadata.WITH_SETTINGS} uv pip install {options} {shell.join(words)}"
+            steps.append(replace(step, text=text, is_guess=False))
     home_files = {name: "".join(f"{line}\n" for line in lines) for name, lines in files.items()}
+    home_files[old_metadata.SETTINGS_FILE] = old_metadata.settings()
     return DatedInstall(steps, home_files, source_path(context, setup, era))
 
 
@@ -69,6 +75,8 @@ def _asks_for_something(request: PipInstall) -> bool:
 def for_era(request: PipInstall, era: Era) -> PipInstall:
     """Without `--upgrade`, with which uv would move what an earlier step pinned."""
     options = tuple(each for each in request.options if each not in ("-U", "--upgrade", "--no-build-isolation"))
+    if era.build_needs:
+        options += ("--no-build-isolation",)
     return replace(request, options=options, is_editable=request.is_editable and _can_be_editable(era))
 
 

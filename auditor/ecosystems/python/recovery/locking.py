@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from auditor.ecosystems.python.dated_installs import BUILD_TOOLS
 from auditor.ecosystems.python.recovery.installing import ORIGIN, date_options, for_era, source_path
 from auditor.ecosystems.python.recovery.requests import request_of
 from auditor.ecosystems.python.replay.managers import tool_step
@@ -27,6 +28,9 @@ def locking(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> Lo
     write = f'uv pip compile --quiet {options} {dated} ~/pins.txt -o "{RESULTS}/{LOCK}"'
     steps = [] if context.has_program("uv") else [tool_step("uv", ORIGIN)]
     own = PipInstall(lists=(LOCK,), options=tuple(indexes))
+    if era.build_needs:
+        words = ["uv", "pip", "install", *date_options(era), *indexes, "-c", LOCK, *BUILD_TOOLS, *era.build_needs]
+        steps.append(ReplayStep(StepKind.INSTALL, shell.join(words), ORIGIN, directory=directory))
     steps += [_install_step(directory, own, era), *steps_after_lock(context, setup, era)]
     writing = [ReplayStep(StepKind.TOOL, text, ORIGIN, directory=directory) for text in (freeze, write)]
     return LockRecipe(writing, [LOCK], steps, source_path(context, setup, era), _notes(context))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from auditor.ecosystems.python.recovery import pipfile_lock
+from auditor.ecosystems.python.recovery import old_metadata, pipfile_lock
 from auditor.ecosystems.python.recovery.installing import ORIGIN, date_options, source_path
 from auditor.ecosystems.python.recovery.locking import LOCK, locking, steps_after_lock
 from auditor.ecosystems.python.recovery.requests import request_of, requirement_of
@@ -23,6 +23,8 @@ _FREEZE = "uv pip freeze --quiet --exclude-editable | grep -E '^[A-Za-z0-9._-]+=
 def own_locking(
     context: RecipeContext, setup: Sequence[ReplayStep], era: Era, versions: Mapping[str, str]
 ) -> LockRecipe | None:
+    if era.build_needs:
+        return None
     run = {each.argv[0] for each in setup if each.argv and each.kind is StepKind.INSTALL}
     # These lock what the manifest asks for, and nothing else.
     declared = {each.name for each in _declared(context, "pyproject.toml")}
@@ -77,8 +79,8 @@ def _with_pipenv(
     writing = _steps(
         context,
         f"printf '%s\\n' {shell.join([*main, 'setuptools', *era.added])} > ~/main.txt",
-        f"uv pip compile --quiet {options} -c ~/pins.txt --overrides ~/overrides.txt ~/main.txt"
-        f' -o "{RESULTS}/{pipfile_lock.MAIN_LIST}"',
+        f"{old_metadata.WITH_SETTINGS} uv pip compile --quiet {options} -c ~/pins.txt --overrides ~/overrides.txt"
+        f' ~/main.txt -o "{RESULTS}/{pipfile_lock.MAIN_LIST}"',
         f'cp Pipfile "{RESULTS}"',
     )
     export = "pipenv verify && pipenv requirements --dev --hash"

@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
+from auditor.ecosystems.python.dated_installs import BUILD_TOOLS, day_of_support
 from auditor.ecosystems.python.first_party import FirstParty
 from auditor.ecosystems.python.names import provider_of, standard_modules
 from auditor.ecosystems.python.requirement import normalise
 from auditor.ecosystems.recovering import Era, Releases
 from auditor.ecosystems.replaying import RecipeContext
+from auditor.model.facts import Pin
 from auditor.model.packages import LooseImport
 from auditor.model.patterns import regex
 
@@ -30,8 +32,11 @@ _MOST_ADDED = 30
 
 def remedy(context: RecipeContext, era: Era, output: str, releases: Releases) -> Era | None:
     text = " ".join(output.split())
+    if "Failed to build" in text:
+        return _with_build_need(context, era, output) or _with_release_for_the_runtime(context, era, text)
     if "No solution found" not in text:
-        return _with_missing_import(context, era, output)
+        new = [each for each in _missing_packages(context, output) if each not in era.added]
+        return replace(era, added=(*era.added, *new)) if new and len(era.added) < _MOST_ADDED else None
     for name in dict.fromkeys(normalise("".join(groups)) for groups in _UNAVAILABLE.findall(text)):
         if found := _with_other_release(era, name, _asked_range(text, name), releases(name)):
             return found
@@ -72,10 +77,26 @@ def _parsed(listed: Mapping[str, date]) -> Iterator[tuple[Version, date]]:
             yield Version(text), day
 
 
-def _with_missing_import(context: RecipeContext, era: Era, output: str) -> Era | None:
-    """A name from a log could be anyone's package, so it must be one that the project or our table knows."""
-    if "Failed to build" in output:
+def _with_build_need(context: RecipeContext, era: Era, output: str) -> Era | None:
+    # No project declares pip, which every environment of the time had.
+    names = ["pip"] if "pip" in _NO_MODULE.findall(output) else _missing_packages(context, output)
+    new = [each for each in names if each not in (*era.build_needs, *BUILD_TOOLS)]
+    return replace(era, build_needs=(*era.build_needs, *new)) if new else None
+
+
+def _with_release_for_the_runtime(context: RecipeContext, era: Era, text: str) -> Era | None:
+    """The day may lie before the oldest runtime that can be used, for which a package had no wheel yet."""
+    failed = re.search(rf"Failed to build `{_NAME}==", text)
+    ready = day_of_support(era.runtime)
+    if not (failed and era.day and ready and era.day < ready):
         return None
+    name = normalise(failed[1])
+    pinned = {each.name for one in context.project.manifests for each in one.dependencies if each.pin is Pin.EXACT}
+    return None if name in pinned or name in dict(era.later) else replace(era, later=(*era.later, (name, ready)))
+
+
+def _missing_packages(context: RecipeContext, output: str) -> list[str]:
+    """A name from a log could be anyone's package, so it must be one that the project or our table knows."""
     own = FirstParty(context.repository, [context.project.directory])
     known = {each.package for each in context.inventory.all(LooseImport)} | set(context.project.other_names)
     known |= {each.name for manifest in context.project.manifests for each in manifest.dependencies}
@@ -93,5 +114,4 @@ def _with_missing_import(context: RecipeContext, era: Era, output: str) -> Era |
             names += declared[:1] or (
                 provider.distributions[:1] if provider.is_known and not own.has_module(top) else ()
             )
-    new = [each for each in dict.fromkeys(names) if each not in era.added]
-    return replace(era, added=(*era.added, *new)) if new and len(era.added) < _MOST_ADDED else None
+    return list(dict.fromkeys(names))
