@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from auditor.ecosystems.python.replay.managers import tool_step
 from tests.support import commit, run, workflow
 
 PYTEST = {"tests/test_a.py": "def test_a(): pass"}
@@ -253,3 +254,8 @@ def test_pip_is_never_given_a_conda_environment(tmp_path):
 def test_a_declared_package_manager_is_installed_at_its_version(tmp_path):
     found = plan(tmp_path, manifest(packageManager="pnpm@9.1.0+sha512.abc", scripts={"test": "mocha"}))
     assert found["setup"] == ["npm install --global pnpm@9.1.0", "pnpm install"]
+
+
+@pytest.mark.parametrize(("python", "is_held"), [((3, 8, 18), True), ((3, 10, 0), False)])
+def test_poetry_gets_a_packaging_that_the_projects_python_can_run(python, is_held):
+    assert ("'packaging<25'" in tool_step("poetry<2", "", python).text) is is_held

@@ -56,7 +56,7 @@ def _steps(context: RecipeContext, *texts: str, kind: StepKind = StepKind.TOOL) 
 
 
 def _tools(context: RecipeContext, *names: str) -> list[ReplayStep]:
-    return [tool_step(name, ORIGIN) for name in names if not context.has_program(name)]
+    return [tool_step(name, ORIGIN, context.runtime) for name in names if not context.has_program(name)]
 
 
 def _install_from(context: RecipeContext, setup: Sequence[ReplayStep], era: Era, export: str) -> list[ReplayStep]:

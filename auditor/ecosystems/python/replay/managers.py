@@ -10,12 +10,14 @@ from auditor.ecosystems.python.replay.tools import lacking_tools
 from auditor.ecosystems.replaying import REPLAY, TOOL_PYTHON, RecipeContext, ReplayStep, StepKind
 from auditor.model import shell
 from auditor.model.prose import code
+from auditor.model.versions import Numbers
 
 MANAGERS = ("uv", "poetry", "pdm", "pipenv")
 CONDA_PROGRAMS = ("micromamba", "mamba", "conda")
 _PLAIN_SYNC = {"uv", "sync", "--inexact", "--locked", "--frozen", "--dev"}
 # Before this, `venv` gives a pip that can neither install most of today's wheels nor a `pyproject.toml` in place.
 _FIRST_WITH_USABLE_PIP = (3, 10)
+_FIRST_WITH_MATCH = (3, 10)
 
 
 def completed(context: RecipeContext, steps: list[ReplayStep]) -> list[ReplayStep]:
@@ -48,26 +50,29 @@ def _managers(context: RecipeContext, setup: list[ReplayStep], asked: dict[str, 
     for name in dict.fromkeys(each.argv[0] for each in setup if each.argv and each.argv[0] in MANAGERS):
         requirement = asked[name].argv[-1] if name in asked else name
         if requirement != name:
-            yield tool_step(requirement, asked[name].origin)
+            yield tool_step(requirement, asked[name].origin, context.runtime)
         elif name == "poetry" and _has_lock_of_poetry_1(context):
-            yield tool_step("poetry<2", "our default, as Poetry 1 wrote the lock")
+            yield tool_step("poetry<2", "our default, as Poetry 1 wrote the lock", context.runtime)
         elif not context.has_program(name):
             # PDM publishes the versions that it was tested with as an extra.
-            yield tool_step(
-                "pdm[locked]" if name == "pdm" else name, f"our default, as this machine has no {code(name)}"
-            )
+            requirement = "pdm[locked]" if name == "pdm" else name
+            yield tool_step(requirement, f"our default, as this machine has no {code(name)}", context.runtime)
 
 
 def _has_lock_of_poetry_1(context: RecipeContext) -> bool:
     return re.search(r'^lock-version = "(?:1\.\d|2\.0)"', context.text("poetry.lock"), re.MULTILINE) is not None
 
 
-def tool_step(requirement: str, origin: str) -> ReplayStep:
-    name = name_in(requirement)
+def tool_step(requirement: str, origin: str, python: Numbers = ()) -> ReplayStep:
+    """`python` is the project's."""
+    name, requirements = name_in(requirement), [requirement]
+    if name == "poetry" and () < python < _FIRST_WITH_MATCH:
+        # Poetry runs its own copy of `packaging` with the project's Python, and newer ones use `match`.
+        requirements.append("packaging<25")
     folder = f"~/.local/{name}"
     commands = (
         f"{TOOL_PYTHON} -m venv {folder}",
-        f"{folder}/bin/pip install -q {shell.quote(requirement)}",
+        f"{folder}/bin/pip install -q {shell.join(requirements)}",
         "mkdir -p ~/.local/bin",
         f"ln -s {folder}/bin/{name} ~/.local/bin",
     )
