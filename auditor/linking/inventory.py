@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from auditor.linking.newly_started import newly_started
+from auditor.linking.side_projects import side_projects
 from auditor.model import paths
 from auditor.model.facts import Fact, FileUse, NotChecked, ScopeHint, Site, Unreadable
 from auditor.model.files import Fault
@@ -26,7 +27,8 @@ class FileScope(Fact, frozen=True):
 
 def final_scopes(repository: Repository, found: Inventory) -> Iterator[FileScope]:
     manifests = [manifest.path for project in found.all(Project) for manifest in project.manifests]
-    placements = place_files(repository.placement, found, {*map(_owner, _all_facts(repository, found)), *manifests})
+    wanted = {*map(_owner, _all_facts(repository, found)), *manifests}
+    placements = place_files(repository.placement, found, wanted, side_projects(repository, found))
     return (FileScope(path, placement) for path, placement in placements.items())
 
 

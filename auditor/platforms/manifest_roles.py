@@ -1,12 +1,14 @@
 """Manifests that serve a project's developers, beside or below the one that describes what ships."""
 
+import re
 from collections.abc import Iterator
 
 from auditor.model import paths
 from auditor.model.facts import ScopeHint
-from auditor.model.scope import UNMARKED
+from auditor.model.patterns import regex
+from auditor.model.scope import UNMARKED, Scope
 from auditor.repository.files import Repository
-from auditor.scope.vocabulary import HELPER_FOLDERS, MAIN_REQUIREMENTS
+from auditor.scope.vocabulary import HELPER_FOLDERS, MAIN_REQUIREMENTS, PRODUCTION, has_word
 
 _SHIPS_SOMETHING = {
     "package.json": r'"dependencies"\s*:\s*\{\s*"|"(?:main|bin|exports|module|files|workspaces|peerDependencies)"\s*:'
@@ -17,7 +19,12 @@ _SHIPS_SOMETHING = {
     "Gemfile": r"""^[ \t]*(?:gemspec|eval|gem[ (]+["'](?!rake\b|rubocop|standard\b|rspec|minitest|yard|danger|mdl\b"""
     r"|fastlane|cocoapods|xcpretty|overcommit|github_changelog|jekyll|github-pages))",
 }
-_TEST_TOOLS = r"^(?i:pytest|flake8|coverage|tox|nox|mypy|ruff|black|pylint|twine|pre-commit)\b"
+_TOOL = (
+    r"^(?i:pytest|flake8|coverage|tox|nox|mypy|ruff|black|isort|pylint|twine|pre[-_]commit|sphinx|mkdocs)"
+    r"(?i:contrib)?(?![a-zA-Z])"
+)
+_REQUIREMENT = regex(r"^(?:\w|-[re] ).*", re.MULTILINE)
+_MAIN_LISTS = {name + ending for name in (*MAIN_REQUIREMENTS, "default") for ending in (".txt", ".in")}
 _OWN_DEPENDENCIES = {"pyproject.toml": r"^dependencies *= *\[", "setup.py": r"install_requires *= *\["}
 
 
@@ -27,8 +34,15 @@ def read(repository: Repository) -> Iterator[ScopeHint]:
     for path in manifests:
         if _is_among_helpers(repository, path) or (has_several_kinds and _holds_only_tools(repository, path)):
             yield ScopeHint(path, "tool-manifest")
-    if _is_list_of_tools(repository, "requirements.txt"):
-        yield ScopeHint("requirements.txt", "tool-manifest")
+    for path in repository.matching(_is_text):
+        # `release` names the tools that make a release, too.
+        is_list = "requirements" in path and repository.placement(path).scope is Scope.PRODUCTION
+        if is_list and _is_list_of_tools(repository, path, has_several_kinds=has_several_kinds):
+            yield ScopeHint(path, "tool-manifest")
+
+
+def _is_text(name: str) -> bool:
+    return name.endswith((".txt", ".in"))
 
 
 def _is_among_helpers(repository: Repository, path: str) -> bool:
@@ -39,14 +53,27 @@ def _is_among_helpers(repository: Repository, path: str) -> bool:
     return is_helper and repository.has_manifest("") and "Dockerfile" not in repository.children(folder)
 
 
-def _is_list_of_tools(repository: Repository, path: str) -> bool:
-    """The package declares what it needs itself, and no image or platform would install this list."""
-    if not repository.has(path) or repository.has("Procfile") or not repository.contains(path, _TEST_TOOLS):
+def _is_list_of_tools(repository: Repository, path: str, *, has_several_kinds: bool) -> bool:
+    """It names a tool for tests, style or documentation, and what the project needs is declared elsewhere."""
+    if not repository.contains(path, _TOOL) or has_word(paths.basename(path), PRODUCTION):
         return False
-    if not any(repository.has(name) and repository.contains(name, own) for name, own in _OWN_DEPENDENCIES.items()):
+    if paths.basename(path) in repository.shared(_named_by_images):
         return False
+    folder = paths.parent(path)
+    project = paths.parent(folder) if paths.basename(folder) == "requirements" else folder
+    is_declared = any(repository.contains(paths.join(project, name), own) for name, own in _OWN_DEPENDENCIES.items())
+    if paths.basename(path) in _MAIN_LISTS:
+        has_only_tools = all(re.match(_TOOL, line) for line in _REQUIREMENT.findall(repository.text(path)))
+        return not repository.has("Procfile") and (is_declared or (has_several_kinds and has_only_tools))
+    # Where the main list has tools too, as a freeze does, they say nothing about this one.
+    main_lists = filter(repository.has, (paths.join(each, name) for each in {folder, project} for name in _MAIN_LISTS))
+    return is_declared or any(not repository.contains(each, _TOOL) for each in main_lists)
+
+
+def _named_by_images(repository: Repository) -> set[str]:
     dockerfiles = repository.matching(lambda name: "dockerfile" in name.lower() or name == "Containerfile")
-    return not any(path in repository.text(dockerfile) for dockerfile in dockerfiles)
+    texts = (repository.text(path) for path in dockerfiles if repository.placement(path).scope is Scope.PRODUCTION)
+    return {name for text in texts for name in re.findall(r"[\w.-]+", text)}
 
 
 def _holds_only_tools(repository: Repository, path: str) -> bool:

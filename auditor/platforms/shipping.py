@@ -9,7 +9,7 @@ from auditor.model.patterns import regex
 from auditor.model.scope import Scope
 from auditor.repository.files import Repository
 from auditor.scope.signs import ScopeSign, Ships, Sign, Way
-from auditor.scope.vocabulary import TEST_OR_DEVELOPMENT, has_word
+from auditor.scope.vocabulary import RELEASING_PIPELINE, TEST_OR_DEVELOPMENT, has_word
 
 _TAKES_THE_SOURCE = {
     Way.BUILDPACK: "Procfile .buildpacks .slugignore scalingo.json serverless.yml serverless.ts samconfig.toml "
@@ -31,7 +31,7 @@ _SHIPS_AN_IMAGE = regex(
     r"|(?:push|publish|release)\S{0,30}(?:docker|image|container|ecr))|^images:|_DOCKER_REPO|gcloud run deploy",
     re.MULTILINE,
 )
-_DOCKERFILE = regex(r"(?<![\w./-])[\w./-]{0,200}?(?:[Dd]ocker|Container)file[\w.-]{0,60}")
+_DOCKERFILE = regex(r"(?<![\w./-])[\w./-]{0,200}?(?:[Dd]ocker|Container)file[\w.-]{0,60}+(?!/)")
 _COMMENT = regex(r"^[ \t]*#.*", re.MULTILINE)
 
 
@@ -50,6 +50,12 @@ def read(repository: Repository) -> Iterator[Fact]:
         text = _COMMENT.sub("", repository.text(path)) if _is_in_use(repository, path) else ""
         if _SHIPS_AN_IMAGE.search(text):
             yield from _released(repository, path, text)
+        elif path in pipelines and has_word(paths.basename(path), RELEASING_PIPELINE):
+            # It hands the file to a workflow or action that lies elsewhere.
+            yield from (ScopeSign(each, Sign.NAMED_BY_A_RELEASE) for each in _named(repository, path, text))
+    for line in repository.text("package.json").split("\n"):
+        if "--push" in line:
+            yield from (ScopeSign(each, Sign.NAMED_BY_A_RELEASE) for each in _named(repository, "package.json", line))
 
 
 def _is_in_use(repository: Repository, path: str) -> bool:
@@ -57,12 +63,16 @@ def _is_in_use(repository: Repository, path: str) -> bool:
     return repository.placement(path).scope in (Scope.PRODUCTION, Scope.CI) and not is_for_tests
 
 
-def _released(repository: Repository, path: str, text: str) -> Iterator[Fact]:
-    def find(name: str) -> str:
-        return next(filter(repository.has, (paths.join(paths.parent(path), name), paths.join("", name))), "")
+def _named(repository: Repository, path: str, text: str) -> list[str]:
+    """The Dockerfiles that a text names, beside its file or from the root."""
+    found = set()
+    for name in (each.lstrip("/") for each in _DOCKERFILE.findall(text)):
+        found.add(next(filter(repository.has, (paths.join(paths.parent(path), name), paths.join("", name))), ""))
+    return sorted(found - {""})
 
-    named = {find(name.lstrip("/")) for name in _DOCKERFILE.findall(text)} - {""}
-    dockerfiles = named or {find("Dockerfile")} - {""}
-    yield from (ScopeSign(dockerfile, Sign.RELEASED) for dockerfile in sorted(dockerfiles))
+
+def _released(repository: Repository, path: str, text: str) -> Iterator[Fact]:
+    dockerfiles = _named(repository, path, text) or _named(repository, path, "Dockerfile")
+    yield from (ScopeSign(dockerfile, Sign.RELEASED) for dockerfile in dockerfiles)
     if dockerfiles or not _BUILDS_AN_IMAGE.fullmatch(paths.basename(path)):
         yield Ships(Way.IMAGE, path)

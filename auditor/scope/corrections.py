@@ -12,7 +12,7 @@ from auditor.model.references import ImageUse
 from auditor.model.runtimes import Claim, RuntimeClaim
 from auditor.model.scope import Placement, Scope
 from auditor.scope.images import is_production_overlay
-from auditor.scope.signs import ScopeSign
+from auditor.scope.signs import ScopeSign, Sign
 from auditor.scope.vocabulary import JOINED_TEST_FOLDERS, LINT_JOB, has_word, names_a_deployment
 from auditor.scope.weighing import AGAINST, ByPath
 
@@ -21,6 +21,7 @@ _RELEASE = "0.2.0"
 
 def corrected_places(found: Inventory, by_path: ByPath, placements: Mapping[str, Placement]) -> Iterator[FirstRead]:
     yield from (FirstRead(path, _RELEASE) for path in sorted(_newly_production(found, placements)))
+    yield from (FirstRead(path, "0.3.0") for path in _no_longer_in_doubt(found, placements))
     for span in (use.site.span for use in found.all(ImageUse) if is_production_overlay(use.site.span.path)):
         yield FirstRead(span.path, _RELEASE, range(span.line, span.line + 1))
     yield from (FirstRead.at(use.site.span, _RELEASE) for use in _newly_compared(found, by_path, placements))
@@ -28,6 +29,14 @@ def corrected_places(found: Inventory, by_path: ByPath, placements: Mapping[str,
         if _was_played_down(claim):
             span = claim.site.span
             yield FirstRead(span.path, _RELEASE, range(span.line, span.line + 1))
+
+
+def _no_longer_in_doubt(found: Inventory, placements: Mapping[str, Placement]) -> Iterator[str]:
+    """These Dockerfiles were unclear, as was a released one in a folder such as `dockerfiles/`."""
+    yield from (path for path, each in placements.items() if each.rule in ("named-by-a-release", "another-product"))
+    for each in found.all(ScopeSign):
+        if each.sign is Sign.RELEASED and re.search(r"(?:[Dd]ocker|Container)file", paths.parent(each.path)):
+            yield each.path
 
 
 def _newly_compared(found: Inventory, by_path: ByPath, placements: Mapping[str, Placement]) -> Iterator[ImageUse]:

@@ -15,10 +15,12 @@ from auditor.scope.weighing import weigh
 _MAX_CHAIN = 10
 
 
-def place_files(by_path: Callable[[str], Placement], found: Inventory, wanted: Iterable[str]) -> dict[str, Placement]:
+def place_files(
+    by_path: Callable[[str], Placement], found: Inventory, wanted: Iterable[str], doubts: Iterable[ScopeHint]
+) -> dict[str, Placement]:
     uses = grouped((use for use in found.all(FileUse) if is_on(use.rule)), lambda use: use.path)
     users = {use.by.owner for group in uses.values() for use in group}
-    hints = grouped(found.all(ScopeHint), lambda hint: hint.path)
+    hints = grouped((*found.all(ScopeHint), *doubts), lambda hint: hint.path)
     own = {path: _with_hints(by_path(path), hints.get(path, ())) for path in {*wanted, *uses, *users}}
     own |= {
         path: verdict for path, verdict in weigh(by_path, found).items() if path not in hints and is_on(verdict.rule)

@@ -77,10 +77,13 @@ _TABLE: dict[Basis, list[tuple[str, Scope | None, Strength, str]]] = {
     ],
     Basis.SIGNS: [
         ("signs-of-production", _PRODUCTION, _FIRM, "{}"),
+        ("named-by-a-release", _PRODUCTION, _FIRM, "{}"),
+        ("another-product", _PRODUCTION, _WEAK, "{}"),
         ("signs-of-development", _DEVELOPMENT, _WEAK, "{}"),
         ("called-a-sample", _EXAMPLE, _WEAK, "{}"),
         ("unclear", _PRODUCTION, _FIRM, "its purpose is unclear: {}"),
         ("unclear-until-used", _PRODUCTION, _WEAK, "its purpose is unclear: {}"),
+        ("unclear-side-project", _PRODUCTION, _WEAK, "its purpose is unclear: no build file names its folder"),
     ],
     Basis.FILE_NAME: [
         ("template-file", _TEMPLATE, _WEAK, "its name marks it as a template"),

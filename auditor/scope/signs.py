@@ -10,6 +10,7 @@ class Sign(Enum):
 
     # For production.
     RELEASED = "a release script or a platform's settings build it"
+    NAMED_BY_A_RELEASE = "a pipeline or script for releasing names it"
     HOLDS_THE_CODE = "it packages the project's code"
     STARTS_A_PROGRAM = "it starts a program"
     ASSEMBLES = "it assembles an image from what earlier stages build"
@@ -17,12 +18,13 @@ class Sign(Enum):
     IN_OPERATOR_DOCS = "the project's pages give it for installing or deploying"
     RUNS_AS_A_SERVER = "it is set up to stay running on a server"
     GETS_CERTIFICATES = "it gets certificates for a public name"
-    HAS_A_DEVELOPMENT_TWIN = "developers have a file of their own beside it"
     IN_DEPLOYMENT_FOLDER = "it lies in a folder for deployment"
     # Against.
     DISCLAIMER = "its opening comment says that it is not for production"
     CALLED_A_SAMPLE = "its opening comment calls it a sample"
     INSTALLS_TEST_TOOLS = "it installs the tools for development or tests"
+    STARTS_A_SHELL = "it starts only a shell"
+    OPENS_A_DATABASE = "it opens a database's port, as developers do"
     DEVELOPMENT_MODE = "it runs in a development or test mode"
     MOUNTS_THE_CHECKOUT = "it runs the code from the checkout, and not from an image"
     ONLY_BACKING_SERVICES = "it starts the services that the code needs, and not that code"

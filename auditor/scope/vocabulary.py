@@ -74,6 +74,12 @@ _OPERATOR_PAGE = PRODUCTION | _set(
 )
 _LOCAL_PAGE = _set("local locally")
 DEPLOYMENT_FOLDER = PRODUCTION | _set("deploy deployment deployments install hosting selfhost selfhosted swarm staging")
+CLUSTER_FOLDER = _set("k8s kubernetes openshift helm")
+RELEASING_PIPELINE = PRODUCTION | _set("deploy deployment release publish cd")
+APPLICATION_FOLDER = _set(
+    "app apps application client server frontend backend front back web webapp ui api worker mobile desktop android "
+    "ios src packages libs crates modules services plugins sdk cli"
+)
 HISTORY_PAGE = _set(
     "change changes changelog changelogs changeset changesets release releases releasenotes history news"
 )

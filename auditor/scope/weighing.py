@@ -14,7 +14,7 @@ from auditor.model.references import ImageBuild, ImageUse, Origin
 from auditor.model.scope import UNMARKED, Placement, Scope, Strength
 from auditor.scope.rules import RULES
 from auditor.scope.signs import ScopeSign, Ships, Sign, Way
-from auditor.scope.vocabulary import IMAGE_VARIANT, PRODUCTION, has_word
+from auditor.scope.vocabulary import CLUSTER_FOLDER, DEPLOYMENT_FOLDER, IMAGE_VARIANT, PRODUCTION, has_word
 
 ByPath = Callable[[str], Placement]
 
@@ -36,7 +36,6 @@ AGAINST = (
     Sign.AMONG_TOOLS,
     Sign.IN_DEVELOPER_DOCS,
 )
-_LEAD_FOR_PRODUCTION = 2
 
 
 def weigh(by_path: ByPath, found: Inventory) -> dict[str, Placement]:
@@ -46,16 +45,15 @@ def weigh(by_path: ByPath, found: Inventory) -> dict[str, Placement]:
     compose_files = [each.path for each in files if each.kind is FileKind.COMPOSE]
     placed = {path: verdict for path in compose_files if (verdict := evidence.compose_by_signs(path))}
     other_way = evidence.shown_by(*Way) or min([*evidence.released, *_shipped(placed)], default="")
-    without_signs = _development(_ships_otherwise(other_way)) if other_way else UNMARKED
-    placed |= {path: without_signs for path in compose_files if path not in placed}
-    dockerfiles = {each.path: evidence.dockerfile(each.path) for each in files if each.kind is FileKind.DOCKERFILE}
+    placed |= {path: evidence.compose_without_signs(path, other_way) for path in compose_files if path not in placed}
+    dockerfiles = [each.path for each in files if each.kind is FileKind.DOCKERFILE]
+    placed |= {path: evidence.dockerfile(path) for path in dockerfiles}
     has_code = any(not each.directory for each in found.all(Project))
-    if has_code or _shipped(placed | dockerfiles) or evidence.shown_by(Way.PACKAGE):
-        for path, verdict in dockerfiles.items():
-            if verdict is UNMARKED and evidence.is_bare(path):
-                why = "it holds none of the code and starts nothing"
-                dockerfiles[path] = _unclear("its name does not limit it", why, "unclear-until-used")
-    return placed | dockerfiles
+    if has_code or _shipped(placed) or evidence.shown_by(Way.PACKAGE):
+        for path in dockerfiles:
+            if placed[path] is UNMARKED and evidence.is_bare(path):
+                placed[path] = _in_doubt("it holds none of the code and starts nothing")
+    return placed
 
 
 def _shipped(placed: dict[str, Placement]) -> list[str]:
@@ -73,19 +71,18 @@ def compose_balance(signs: Collection[Sign], deployment: str = "") -> Placement 
         return _development(Sign.ONLY_BACKING_SERVICES.value)
     pros = [sign.value for sign in _FOR_COMPOSE if sign in signs]
     # Pages for operators often lie elsewhere, so their lack does not count against two signs.
-    ignored = Sign.IN_DEVELOPER_DOCS if len(pros) >= _LEAD_FOR_PRODUCTION else None
+    ignored = Sign.IN_DEVELOPER_DOCS if len(pros) > 1 else None
     cons = [sign.value for sign in AGAINST if sign in signs and sign is not ignored]
-    # Alone it says little: the twin may only add to a file that developers use too.
-    if len(pros) > len(cons) and Sign.HAS_A_DEVELOPMENT_TWIN in signs:
-        pros.append(Sign.HAS_A_DEVELOPMENT_TWIN.value)
     # A project may offer its operators a compose file as well as a chart.
     is_offered = Sign.RUNS_THE_RELEASE in signs or (Sign.IN_OPERATOR_DOCS in signs and not cons)
-    if deployment and not is_offered and len(pros) < _LEAD_FOR_PRODUCTION:
+    if deployment and not is_offered and len(pros) <= 1:
         cons.append(_ships_otherwise(deployment))
     if len(cons) > len(pros):
         return _development(cons[0])
-    if Sign.MOUNTS_THE_CHECKOUT in signs or (cons and len(pros) < len(cons) + _LEAD_FOR_PRODUCTION):
+    if cons:
         return _unclear(pros[0], cons[0])
+    if len(pros) == 1 and Sign.OPENS_A_DATABASE in signs:
+        return _unclear(pros[0], Sign.OPENS_A_DATABASE.value)
     return _production(pros[0]) if pros else None
 
 
@@ -105,11 +102,12 @@ class _Weighing:
             for use in found.all(FileUse)
             if use.rule == "publishes" and by_path(use.by.owner).scope.is_environment
         }
-        self.released = sorted(named | self._published | set(filter(self._is_released, dockerfiles)))
+        released = named | self._published | set(filter(self._is_released, dockerfiles))
+        self.released = sorted(released)
         """The Dockerfiles that are known to ship."""
         self._release_folders = set(map(paths.parent, self.released))
         self._building = {use.by.owner for use in found.all(FileUse) if use.rule == "builds"}
-        self._rebuilding = {use.by.owner for use in found.all(FileUse) if use.path in self._published}
+        self._rebuilding = {use.by.owner for use in found.all(FileUse) if use.path in released}
 
     def shown_by(self, *ways: Way) -> str:
         return next((self._ways[way] for way in ways if way in self._ways), "")
@@ -125,6 +123,14 @@ class _Weighing:
         # A side stack of other people's images, which restarts as many developers' stacks do.
         is_side_stack = paths.parent(path) and path not in self._building and signs == {Sign.RUNS_AS_A_SERVER}
         return compose_balance(signs, deployment or (self.shown_by(*Way) if is_side_stack else ""))
+
+    def compose_without_signs(self, path: str, other_way: str) -> Placement:
+        """Production only where it is plainly the one way to run the project."""
+        if other_way:
+            return _development(_ships_otherwise(other_way))
+        if Sign.OPENS_A_DATABASE in self._signs.get(path, ()):
+            return _in_doubt(Sign.OPENS_A_DATABASE.value)
+        return UNMARKED
 
     def is_bare(self, path: str) -> bool:
         """Whether a Dockerfile below the root, or a second one, is only an environment to work in."""
@@ -142,16 +148,27 @@ class _Weighing:
             return _production(Sign.RELEASED.value)
         other_way = self.shown_by(*Way) or next(iter(self.released), "")
         if against is Sign.DEVELOPMENT_MODE and Sign.HOLDS_THE_CODE in signs and not other_way:
-            return _unclear(Sign.HOLDS_THE_CODE.value, against.value, "unclear-until-used")
+            return _in_doubt(f"{Sign.HOLDS_THE_CODE.value}, but {against.value}")
         if against:
             return _development(against.value)
-        if Sign.INSTALLS_TEST_TOOLS in signs:
-            return _unclear("its name does not limit it", Sign.INSTALLS_TEST_TOOLS.value, "unclear-until-used")
-        if Sign.HOLDS_THE_CODE in signs and (self._is_the_product(signs) or self._is_a_variant(path, signs)):
+        doubt = next((sign for sign in (Sign.INSTALLS_TEST_TOOLS, Sign.STARTS_A_SHELL) if sign in signs), None)
+        is_product = self._is_the_product(signs) or self._is_a_variant(path, signs)
+        if Sign.HOLDS_THE_CODE in signs and is_product and not doubt:
             return _production(Sign.HOLDS_THE_CODE.value)
-        if rival := self._rival(path, signs, other_way):
-            return _unclear("its name does not limit it", _ships_otherwise(rival), "unclear-until-used")
-        return UNMARKED
+        if Sign.NAMED_BY_A_RELEASE in signs and path not in self._built_by_jobs:
+            return RULES["named-by-a-release"].placement(Sign.NAMED_BY_A_RELEASE.value)
+        return _in_doubt(doubt.value) if doubt else self._beside_what_ships(path, signs, other_way)
+
+    def _beside_what_ships(self, path: str, signs: set[Sign], other_way: str) -> Placement:
+        """Where something else ships, a Dockerfile needs a sign of its own."""
+        rival = self._rival(path, signs, other_way)
+        if not rival:
+            return UNMARKED
+        if path != "Dockerfile" and signs >= {Sign.HOLDS_THE_CODE, Sign.ASSEMBLES, Sign.STARTS_A_PROGRAM}:
+            return RULES["another-product"].placement("it builds the project's code in stages and starts it")
+        if has_word(paths.parent(path), DEPLOYMENT_FOLDER | CLUSTER_FOLDER):
+            return RULES["another-product"].placement(Sign.IN_DEPLOYMENT_FOLDER.value)
+        return _in_doubt(_ships_otherwise(rival))
 
     def _is_named_for_production(self, path: str) -> bool:
         """`release` names the image that makes a release, as well as the one that is released."""
@@ -220,5 +237,10 @@ def _development(why: str) -> Placement:
     return RULES["signs-of-development"].placement(why)
 
 
-def _unclear(pro: str, con: str, rule: str = "unclear") -> Placement:
-    return RULES[rule].placement(f"{pro}, but {con}")
+def _unclear(pro: str, con: str) -> Placement:
+    return RULES["unclear"].placement(f"{pro}, but {con}")
+
+
+def _in_doubt(why: str) -> Placement:
+    """Any use of the file settles it."""
+    return RULES["unclear-until-used"].placement(why)

@@ -89,6 +89,18 @@ EXAMPLES = {
         at("scripts/package.json", MANIFEST),
     ),
     "signs-of-production": (at("compose.yml", PULLS + RESTARTS), at("compose.yml", DATABASE + RESTARTS)),
+    "named-by-a-release": (
+        at("web/Dockerfile", FROM, {".github/workflows/deploy.yml": workflow("run: ./ship web/Dockerfile")}),
+        at("web/Dockerfile", FROM, {CI: workflow("run: ./ship web/Dockerfile")}),
+    ),
+    "another-product": (
+        at("deploy/Dockerfile.cron", FROM, {"Capfile": ""}),
+        at("other/Dockerfile.cron", FROM, {"Capfile": ""}),
+    ),
+    "unclear-side-project": (
+        at("survey/package.json", MANIFEST, {"go.mod": "module a\n", CI: workflow("run: make")}),
+        at("survey/package.json", MANIFEST, {"go.mod": "module a\n", CI: workflow("run: make -C survey")}),
+    ),
     "signs-of-development": (
         at("Dockerfile", "# Not for production.\n" + FROM),
         at("Dockerfile", "# Production.\n" + FROM),

@@ -15,6 +15,8 @@ CACHE = "services:\n  cache:\n    image: redis:7\n"
 STACK = CACHE + "  web:\n    build: .\n"
 RESTARTS = "    restart: always\n"
 MOUNTS = "    volumes: ['./src:/app/src']\n"
+OPEN_DATABASE = "  db: {image: 'postgres:16', ports: ['5432:5432']}\n"
+STAGED = APP + "FROM node:22\nCOPY --from=0 /app /app\n"
 SOURCE = {"src/server.js": ""}
 INSTALL = {"README.md": "# Installation\n\nRun `docker compose up -d`.\n"}
 CONTRIBUTING = {"CONTRIBUTING.md": "Run `docker compose up -d`.\n"}
@@ -70,6 +72,11 @@ def scope_of(root, files, path):
         (STACK + RESTARTS + "    image: shop-local\n", {}, "production"),
         (CACHE + "    ports: ['6379:6379']\n", INSTALL | {"server/go.mod": "module a\n"}, "development"),
         (STACK, {".goreleaser.yml": ""}, "development"),
+        (STACK + OPEN_DATABASE, {}, "unclear"),
+        (STACK + OPEN_DATABASE, INSTALL, "unclear"),
+        (STACK + RESTARTS + OPEN_DATABASE, INSTALL, "production"),
+        (STACK + RESTARTS, {"Makefile": "image:\n\tdocker build --push ."}, "unclear"),
+        (STACK + RESTARTS + "    command: certbot renew\n    env_file: .env.dev\n", INSTALL, "unclear"),
         (STACK, CHART | {CI: workflow("run: docker compose up")}, "ci"),
     ],
 )
@@ -110,6 +117,23 @@ def test_a_compose_file(text, beside, expected, tmp_path):
         ("shell/Dockerfile", "FROM node:22\n", {"Dockerfile": APP}, "unclear"),
         ("shell/Dockerfile", "FROM node:22\n", {}, "production"),
         ("store/integrationtest/Dockerfile", APP, {}, "development"),
+        ("Dockerfile", "FROM node:22\nCOPY . /app\nCMD /bin/bash -l\n", {}, "unclear"),
+        ("Dockerfile", "FROM node:22\nCOPY . /app\nCMD /bin/bash -l\n", PUSHES, "production"),
+        ("worker/Dockerfile", STAGED, {"Dockerfile": APP, **PUSHES}, "production"),
+        ("Dockerfile", STAGED, {"Dockerfile.hub": APP, **pushes("Dockerfile.hub")}, "unclear"),
+        ("openshift/backup/Dockerfile", "FROM postgres:16\n", {"Dockerfile": APP, **PUSHES}, "production"),
+        (
+            "Dockerfile.base",
+            "FROM node:22\n",
+            {"package.json": '{"scripts": {"base": "docker build --push -f Dockerfile.base ."}}'},
+            "production",
+        ),
+        (
+            "dockerfiles/Dockerfile",
+            "FROM node:22\n",
+            {".goreleaser.yml": "dockers:\n  - dockerfile: dockerfiles/Dockerfile\n"},
+            "production",
+        ),
         ("Dockerfile.old", APP, {"Dockerfile": APP, **PUSHES}, "unclear"),
         (
             "Dockerfile.arm",
@@ -135,9 +159,9 @@ def test_a_side_stack_of_other_images(beside, expected, tmp_path):
     assert scope_of(tmp_path, files | beside, "blog/compose.yml") == expected
 
 
-def test_a_file_for_developers_beside_it_makes_one_sign_enough(tmp_path):
+def test_a_file_for_developers_beside_it_is_no_sign(tmp_path):
     files = {"compose.yml": STACK + RESTARTS, "compose.dev.yml": CACHE, "Dockerfile": APP, **CHART}
-    assert scope_of(tmp_path, files, "compose.yml") == "production"
+    assert scope_of(tmp_path, files, "compose.yml") == "unclear"
 
 
 @pytest.mark.parametrize(
@@ -154,6 +178,14 @@ def test_a_file_for_developers_beside_it_makes_one_sign_enough(tmp_path):
         (".release/Gemfile", 'gem "octokit"\n', MODULE, "development"),
         ("requirements.txt", "requests\npytest\n", LIBRARY, "development"),
         ("requirements.txt", "requests\n", LIBRARY, "production"),
+        ("requirements.txt", "mkdocs-material\n", MODULE, "development"),
+        ("requirements.txt", "mkdocs-material\nflask\n", MODULE, "production"),
+        ("requirements/format.txt", "black\nclick\n", {"requirements/base.txt": "flask\n"}, "development"),
+        ("requirements/format.txt", "blacksheep\n", {"requirements/base.txt": "flask\n"}, "production"),
+        ("requirements-release.txt", "twine\n", LIBRARY, "development"),
+        ("requirements-prod.txt", "pytest\n", LIBRARY, "production"),
+        ("requirements-gpu.txt", "torch\npytest\n", {}, "production"),
+        ("requirements-gpu.txt", "torch\npytest\n", {"requirements.txt": "torch\npytest\n"}, "production"),
         ("requirements.txt", "requests\npytest\n", {}, "production"),
         ("requirements.txt", "requests\npytest\n", LIBRARY | {"Procfile": ""}, "production"),
         ("requirements.txt", "pytest\n", LIBRARY | {"Dockerfile": APP + "COPY requirements.txt .\n"}, "production"),
@@ -162,6 +194,24 @@ def test_a_file_for_developers_beside_it_makes_one_sign_enough(tmp_path):
 def test_a_manifest(path, text, beside, expected, tmp_path):
     repository = open_repository(Disk(write(tmp_path, {path: text, **beside})), Settings())
     assert (take_inventory(repository).placements.get(path) or repository.placement(path)).scope == expected
+
+
+@pytest.mark.parametrize(
+    ("folder", "beside", "tier"),
+    [
+        ("survey", MODULE | BUILDS, "high"),
+        ("survey", MODULE, "critical"),
+        ("survey", BUILDS, "critical"),
+        ("frontend", MODULE | BUILDS, "critical"),
+        ("survey", MODULE | BUILDS | {"Makefile": "all:\n\tcd ./survey && npm ci\n"}, "critical"),
+        ("survey", MODULE | BUILDS | {"survey/Dockerfile": APP}, "critical"),
+        ("survey", BUILDS | {"package.json": '{"workspaces": ["*"]}'}, "critical"),
+    ],
+)
+def test_a_project_below_the_main_one_needs_something_that_builds_it(folder, beside, tier, tmp_path):
+    files = {f"{folder}/package.json": '{"name": "survey", "dependencies": {"left-pad": "^1"}}', **beside}
+    findings = report(write(tmp_path, files))["findings"]
+    assert [each["tier"] for each in findings if each["rule"] == "missing-lockfile"] == [tier]
 
 
 @pytest.mark.parametrize("path", ["compose.yml", "[a] {b,c}/é/compose.yml"])

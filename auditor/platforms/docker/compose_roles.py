@@ -6,14 +6,13 @@ from itertools import islice
 from auditor.model import paths
 from auditor.model.facts import FirstRead
 from auditor.model.scope import UNMARKED, Scope
-from auditor.platforms.docker.compose_file import DEFAULT_NAMES, ComposeFile, dockerfile_of
+from auditor.platforms.docker.compose_file import ComposeFile, dockerfile_of
 from auditor.platforms.docker.compose_mentions import ComposeMentions
 from auditor.platforms.shared import opening_comment, opens_with_a_disclaimer
 from auditor.repository.files import Repository
 from auditor.scope.signs import ScopeSign, Sign
 from auditor.scope.vocabulary import (
     DEPLOYMENT_FOLDER,
-    DEVELOPMENT,
     HELPER_FOLDERS,
     PRODUCTION,
     TEST_OR_DEVELOPMENT,
@@ -24,8 +23,9 @@ from auditor.scope.vocabulary import (
 from auditor.scope.weighing import compose_balance
 from auditor.syntax.nodes import Node
 
+_DATABASE = r"postgr|postgis|pgvector|timescale|mysql|mariadb|percona|mssql|oracle|cockroach|mongo"
 _BACKING_IMAGE = (
-    r"postgr|postgis|pgvector|timescale|mysql|mariadb|percona|mssql|oracle|cockroach|redis|valkey|memcached|mongo|etcd"
+    rf"{_DATABASE}|redis|valkey|memcached|etcd"
     r"|ldap|rabbitmq|kafka|redpanda|zookeeper|nats|elasticsearch|opensearch|meilisearch|solr|minio|localstack|azurite"
     r"|dynamodb|cassandra|clickhouse|neo4j|influxdb|mail(?:hog|pit|catcher|dev)|adminer|pgadmin|phpmyadmin|jaeger"
     r"|zipkin|selenium|wiremock"
@@ -60,7 +60,7 @@ def compose_signs(repository: Repository, file: ComposeFile) -> list[ScopeSign]:
         Sign.IN_OPERATOR_DOCS: mentions.is_given_to_operators(path),
         Sign.RUNS_AS_A_SERVER: _runs_as_a_server(file, services),
         Sign.GETS_CERTIFICATES: repository.contains(path, _GETS_CERTIFICATES),
-        Sign.HAS_A_DEVELOPMENT_TWIN: _has_a_development_twin(repository, path),
+        Sign.OPENS_A_DATABASE: any(map(_opens_a_database, services)),
         Sign.IN_DEPLOYMENT_FOLDER: has_word(paths.parent(path), DEPLOYMENT_FOLDER),
     }
     return [ScopeSign(path, sign) for sign, is_present in signs.items() if is_present]
@@ -101,11 +101,8 @@ def _runs_as_a_server(file: ComposeFile, services: list[Node]) -> bool:
     return any(map(_stays_up, others)) or not PRODUCTION.isdisjoint(_modes(file))
 
 
-def _has_a_development_twin(repository: Repository, path: str) -> bool:
-    if paths.basename(path) not in DEFAULT_NAMES:
-        return False
-    names = (name for name in repository.children(paths.parent(path)) if name.endswith((".yml", ".yaml")))
-    return any("compose" in name and has_word(name, DEVELOPMENT) for name in names)
+def _opens_a_database(service: Node) -> bool:
+    return bool(service["ports"]) and re.search(_DATABASE, _image_name(service)) is not None
 
 
 def _stays_up(service: Node) -> bool:

@@ -20,7 +20,7 @@ _SET_UP_FILE = regex(
 _COPIES_FROM_A_STAGE = r"^(?i:COPY) .{0,100}--from=[\w-]+ "
 _COPIES_OR_SERVES = r"^(?i:COPY|ADD|ENTRYPOINT|EXPOSE)\b"
 _SERVING_BASE = regex(r"nginx|httpd|caddy|apache|fpm|tomcat|jetty|lambda|unit|frankenphp|passenger")
-_IDLES = regex(r"\W*(?:(?:/usr)?/bin/)?(?:(?:ba|z)?sh\W*|sleep\b.*|tail\b.*)")
+_IDLES = regex(r"\W*(?:(?:/usr)?/bin/)?(?:(?:ba|z)?sh(?:\W+-[il]{1,2})?\W*|sleep\b.*|tail\b.*)")
 
 
 def dockerfile_hints(repository: Repository, path: str) -> Iterator[ScopeSign]:
@@ -38,6 +38,7 @@ def dockerfile_hints(repository: Repository, path: str) -> Iterator[ScopeSign]:
         Sign.INSTALLS_TEST_TOOLS: _has_one_stage(instructions) and repository.contains(path, INSTALLING_TEST_TOOLS),
         Sign.HOLDS_THE_CODE: holds_the_code,
         Sign.STARTS_A_PROGRAM: starts_a_program,
+        Sign.STARTS_A_SHELL: bool(commands) and not starts_a_program,
         Sign.ASSEMBLES: not _has_one_stage(instructions) and repository.contains(path, _COPIES_FROM_A_STAGE),
         Sign.DEVELOPMENT_MODE: _has_one_stage(instructions) and any(map(is_development_command, commands)),
     }
