@@ -31,6 +31,8 @@ class Era(Struct, frozen=True):
     """What a build imports and does not declare. With any, builds see the environment, as they did in its time."""
     later: tuple[tuple[str, date], ...] = ()
     """Packages that the index has, or that build on the runtime, only from a later day."""
+    prebuilt: tuple[str, ...] = ()
+    """Packages that did not build, of which only releases that need no build are taken."""
     replaced: tuple[tuple[str, str], ...] = ()
     """Versions that take the place of pins which the index has lost."""
     ignores_conflicts: bool = False

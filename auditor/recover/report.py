@@ -177,6 +177,7 @@ def _remedies(recovery: Recovery) -> Iterator[str]:
     assert recovery.working
     era = recovery.working.era
     yield from (f"{code(name)} added" for name in era.added)
+    yield from (f"only a wheel of {code(name)}" for name in era.prebuilt)
     if era.build_needs:
         yield "no build isolation"
     yield from (f"{code(name)} at {shown(version)}" for name, version in era.replaced)
@@ -236,6 +237,8 @@ def _notes_on(working: Trial) -> Iterator[str]:
         yield f"A build imports {needs} and does not declare it, so builds run in the environment, with no isolation."
     for name, day in era.later:
         yield f"The index has no fitting release of {code(name)} from that day, so its day is {day}."
+    for name in era.prebuilt:
+        yield f"The newest release of {code(name)} on that day does not build, so the newest with a wheel is taken."
     for name, version in era.replaced:
         yield f"The pinned release of {code(name)} is no longer on the index, so {code(version)} takes its place."
     if era.ignores_conflicts:

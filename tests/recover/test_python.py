@@ -144,6 +144,13 @@ def test_a_package_that_is_older_than_the_runtime_and_does_not_build_takes_a_lat
     assert (report["result"], report["as_of"], report["packages"]["web"]) == ("recovered", "2016-01-15", "1.1.0")
 
 
+def test_a_release_that_does_not_build_gives_way_to_the_newest_wheel(tmp_path, pypi, python):
+    pypi.publish("web", "1.0.0").publish_broken_sources("web", "1.1.0", day="2020-06-01")
+    report = recover(old_project(tmp_path, WEB), "--no-culprits")
+    assert (report["result"], report["packages"]["web"]) == ("recovered", "1.0.0")
+    assert has_note(report, "`web`", "does not build")
+
+
 def test_a_project_that_never_worked_gets_no_file(tmp_path, pypi, python):
     root = old_project(tmp_path, {"requirements.txt": "alpha\n", **unit_tests("alpha", "alpha.never_there()")})
     report = recover(root, "--write")

@@ -30,6 +30,7 @@ def install(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> Da
     files = {"limits.txt": limits, "locked.txt": locked, "overrides.txt": list(overrides.values())}
     options = f'--cache-dir "{CACHE}/uv" --link-mode copy {shell.join(date_options(era))} -b ~/limits.txt'
     options += " -c ~/limits.txt -c ~/locked.txt --overrides ~/overrides.txt"
+    options += "".join(f" --only-binary {name}" for name in era.prebuilt)
     steps = [
         *_uv(context),
         ReplayStep(StepKind.TOOL, 'uv venv --quiet --no-config --no-project --python python "$VIRTUAL_ENV"', ORIGIN),

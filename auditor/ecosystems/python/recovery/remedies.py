@@ -38,6 +38,8 @@ def remedy(context: RecipeContext, era: Era, output: str, releases: Releases) ->
         new = [each for each in _missing_packages(context, output) if each not in era.added]
         return replace(era, added=(*era.added, *new)) if new and len(era.added) < _MOST_ADDED else None
     for name in dict.fromkeys(normalise("".join(groups)) for groups in _UNAVAILABLE.findall(text)):
+        if name in era.prebuilt:
+            return None
         if found := _with_other_release(era, name, _asked_range(text, name), releases(name)):
             return found
     if unknown := [name for name in era.added if f"{name} was not found in the package registry" in text]:
@@ -85,14 +87,18 @@ def _with_build_need(context: RecipeContext, era: Era, output: str) -> Era | Non
 
 
 def _with_release_for_the_runtime(context: RecipeContext, era: Era, text: str) -> Era | None:
-    """The day may lie before the oldest runtime that can be used, for which a package had no wheel yet."""
+    """In place of one that does not build, where the project leaves the choice."""
     failed = re.search(rf"Failed to build `{_NAME}==", text)
-    ready = day_of_support(era.runtime)
-    if not (failed and era.day and ready and era.day < ready):
-        return None
-    name = normalise(failed[1])
+    name = normalise(failed[1]) if failed else ""
     pinned = {each.name for one in context.project.manifests for each in one.dependencies if each.pin is Pin.EXACT}
-    return None if name in pinned or name in dict(era.later) else replace(era, later=(*era.later, (name, ready)))
+    if not name or name in pinned:
+        return None
+    # The day may lie before the oldest runtime that can be used.
+    ready = day_of_support(era.runtime)
+    if era.day and ready and era.day < ready and name not in dict(era.later):
+        return replace(era, later=(*era.later, (name, ready)))
+    # Unlike pip, uv takes a release that says it is only for older Pythons.
+    return replace(era, prebuilt=(*era.prebuilt, name))
 
 
 def _missing_packages(context: RecipeContext, output: str) -> list[str]:
