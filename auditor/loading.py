@@ -4,6 +4,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+_expected: dict[str, None] = {}
+
 
 def load(target: str) -> Any:
     module, _, attribute = target.partition(":")
@@ -13,3 +15,15 @@ def load(target: str) -> Any:
 def lazy(target: str) -> Callable[..., Any]:
     """A function that is imported when it is first called."""
     return lambda *arguments, **options: load(target)(*arguments, **options)
+
+
+def expect(*modules: str) -> None:
+    """Names modules that will most likely be needed later, so that a wait can be spent on importing them."""
+    _expected.update(dict.fromkeys(modules))
+
+
+def import_expected(is_waiting: Callable[[], object]) -> None:
+    while _expected and is_waiting():
+        module = next(iter(_expected))
+        _expected.pop(module, None)
+        import_module(module)

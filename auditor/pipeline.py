@@ -22,6 +22,7 @@ from auditor.linking.notations import in_own_notation
 from auditor.linking.references import read_referenced, unread_references
 from auditor.linking.sboms import read_sboms
 from auditor.linking.scripts import commands_of, manual_image_commands, unused_scripts
+from auditor.loading import expect
 from auditor.model.builds import Dockerfile
 from auditor.model.commands import Command, Instructions, Script
 from auditor.model.evidence import Settled
@@ -46,6 +47,9 @@ from auditor.retired.images import withdrawn_images
 from auditor.retired.jobs import withdrawn_from_jobs
 from auditor.retired.mirrors import withdrawn_from_mirrors
 from auditor.retired.steps import failing_steps
+
+# Nearly every audit reads YAML and shell.
+expect("yaml", "tree_sitter", "tree_sitter_bash")
 
 
 def open_repository(store: Store, settings: Settings, hidden: str = "", workers: Workers | None = None) -> Repository:
@@ -75,10 +79,14 @@ def histories(repository: Repository, inventory: Inventory) -> Iterable[LockHist
 
 
 def take_inventory(repository: Repository) -> Inventory:
-    first_readers, code_readers = plugins.readers_for(repository)
-    found = Inventory(tuple(_read_all(first_readers, repository)))
-    found = _followed(repository, found, code_readers)
+    of_platforms, of_ecosystems = plugins.readers_for(repository)
+    # Neither half uses the other's facts, so each can have a core.
+    wait_for_platforms = repository.start_aside(partial(_platforms, repository, of_platforms))
+    found = Inventory(tuple(_read_all(of_ecosystems, repository)))
+    in_notebooks = _with_effects(repository, commands_of(repository, found.all(Script), [_scripts_run_by]))
+    found = found.including([*wait_for_platforms(), *in_notebooks])
     found = found.including(_installs(repository, found))
+    expect(*plugins.likely_modules(found))
     # Another core looks for obstacles while this one links, so no stage of `_linked` can use their facts.
     wait_for_obstacles = repository.start_aside(partial(_obstacles, repository, found))
     linked, at = _linked(repository, found).facts, len(found.facts)
@@ -101,7 +109,11 @@ def _read(reader: Callable[[Repository], Iterable[Fact]], repository: Repository
     return reader(repository)
 
 
-def _followed(repository: Repository, found: Inventory, code_readers: list[plugins.Read]) -> Inventory:
+def _platforms(repository: Repository, readers: list[plugins.Read]) -> tuple[Fact, ...]:
+    return _followed(repository, Inventory(tuple(_read_all(readers, repository)))).facts
+
+
+def _followed(repository: Repository, found: Inventory) -> Inventory:
     """With the commands of each script and the files that they use, whose own scripts are followed in turn."""
     found = found.including(guarded(_built_by_hand, repository, Inventory()))
     done, built, has_launched = 0, 0, False
@@ -109,25 +121,27 @@ def _followed(repository: Repository, found: Inventory, code_readers: list[plugi
         found = found.including(read_referenced(repository, found, plugins.referenced_readers()))
         scripts = found.all(Script)[done:]
         done += len(scripts)
+        run: Iterable[Fact]
         if scripts:
-            run = Inventory(tuple(commands_of(repository, scripts, [_scripts_run_by])))
+            run = commands_of(repository, scripts, [_scripts_run_by])
         elif waiting := found.all(Dockerfile)[built:]:
             # These wait for the scripts of jobs, which say with what context and arguments they are built.
             built += len(waiting)
-            run = Inventory(tuple(plugins.read_builds(repository, found, waiting)))
-        elif not has_launched:
-            # Containers wait until it is known which image each name stands for.
-            run, has_launched = Inventory(tuple(guarded(_launched, repository, found))), True
-        elif code_readers:
-            # By now the other cores have had the most time for their scans. A notebook may bring more scripts.
-            run, code_readers = Inventory(tuple(_read_all(code_readers, repository))), []
-        else:
+            run = plugins.read_builds(repository, found, waiting)
+        elif has_launched:
             return found
-        effects: list[Fact] = []
-        for command in run.all(Command):
-            with reading(repository, command.site.span.path):
-                effects += _effects_of(repository, command)
-        found = found.including([*run.facts, *effects])
+        else:
+            # Containers come last, when it is known which image each name stands for.
+            run, has_launched = guarded(_launched, repository, found), True
+        found = found.including(_with_effects(repository, run))
+
+
+def _with_effects(repository: Repository, run: Iterable[Fact]) -> list[Fact]:
+    facts = list(run)
+    for command in [each for each in facts if isinstance(each, Command)]:
+        with reading(repository, command.site.span.path):
+            facts += _effects_of(repository, command)
+    return facts
 
 
 def _launched(repository: Repository, found: Inventory) -> Iterator[Fact]:

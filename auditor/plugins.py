@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
-from importlib import import_module
 from typing import Any, Literal
 
 from auditor.checks.contract import Check
@@ -20,6 +19,7 @@ from auditor.repository.files import Repository
 
 Read = Callable[[Repository], Iterable[Fact]]
 
+_OF_ECOSYSTEMS = {reader for plugin in PLUGINS if plugin.ecosystem for reader in plugin.readers}
 _MANIFESTS = [name for plugin in PLUGINS for name in plugin.manifests.split()]
 _MANIFEST_ENDINGS = tuple(name[1:] for name in _MANIFESTS if name.startswith("*"))
 
@@ -29,16 +29,8 @@ def is_manifest(name: str) -> bool:
     return name in _MANIFESTS or name.endswith(_MANIFEST_ENDINGS) or is_unread_manifest(name)
 
 
-def load_common() -> None:
-    """Imports what nearly every audit needs. It is for a time that would be spent waiting."""
-    import_module("yaml")
-    for reader, _ in every_reader():
-        if reader.files == "*":
-            load(reader.target)
-
-
 def readers_for(repository: Repository) -> tuple[list[Read], list[Read]]:
-    """Those to run first, and those of source code. Other cores scan it while this one reads everything else."""
+    """Those of platforms and CI systems, and those of ecosystems."""
     # In one text, a pattern is found by one search for a part of it.
     listed = "".join(f"/{path}\n" for path in repository.files).lower()
     wanted = []
@@ -46,9 +38,17 @@ def readers_for(repository: Repository) -> tuple[list[Read], list[Read]]:
         is_named = any(_as_text(pattern) in listed for pattern in reader.files.split())
         if is_named or _has_script(repository, reader) or _has_clue(repository, reader):
             wanted.append((reader, read))
-    first: list[Read] = [partial(_start_scans, reader.scans) for reader, _ in wanted if reader.scans]
-    first += [read for reader, read in wanted if not reader.scans]
-    return first, [read for reader, read in wanted if reader.scans]
+    # Other cores scan source code while this one reads the manifests.
+    of_ecosystems: list[Read] = [partial(_start_scans, reader.scans) for reader, _ in wanted if reader.scans]
+    of_ecosystems += [read for reader, read in wanted if reader in _OF_ECOSYSTEMS and not reader.scans]
+    of_ecosystems += [read for reader, read in wanted if reader.scans]
+    return [read for reader, read in wanted if reader not in _OF_ECOSYSTEMS], of_ecosystems
+
+
+def likely_modules(inventory: Inventory) -> list[str]:
+    """Those that the checks of an inventory will be loaded from."""
+    present = inventory.kinds
+    return [f"auditor.checks.{each.module}" for each in CHECKS.values() if not present.isdisjoint(each.facts.split())]
 
 
 def _start_scans(target: str, repository: Repository) -> Iterable[Fact]:

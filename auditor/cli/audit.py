@@ -21,11 +21,12 @@ from auditor.cli.options import (
 )
 from auditor.cli.output import FAILED, PASSED, add_output_arguments, check_saved, chosen_format, deliver, screen, tell
 from auditor.gate.request import CONFIG_SOURCES
+from auditor.loading import expect
 from auditor.model.advice import Shell
 from auditor.model.errors import UsageError
 from auditor.model.findings import Report
 from auditor.reports import text, verdict
-from auditor.reports.formats import BY_ENDING, FORMATS, render
+from auditor.reports.formats import BY_ENDING, FORMATS, modules_of, render
 
 _WAY_OUT = " To accept one, write `# repro-audit: ignore[RULE] your reason` above its line."
 
@@ -82,7 +83,11 @@ def run(options: argparse.Namespace) -> int:
         with_history=not (options.output or options.quiet) if options.history is None else options.history,
         output=options.output,
         gather=gatherer(options, asks_indexes=True),
+        is_only_audit=True,
     )
+    name = chosen_format(options, FORMATS, BY_ENDING)
+    if not request.only_blocking:
+        expect("auditor.fix.forecast", *modules_of(name))
     result = gate.audit(request)
     report = result.report
     if report.findings and not request.only_blocking:
@@ -90,7 +95,6 @@ def run(options: argparse.Namespace) -> int:
 
         report = with_fix_options(result)
     report = report.for_shell(Shell(options.shell))
-    name = chosen_format(options, FORMATS, BY_ENDING)
     if options.check:
         return check_saved(render(report, name), options.output)
     if not request.only_blocking:

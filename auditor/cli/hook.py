@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    request = replace(request_of(options), only_blocking=True, config_from=options.config_from)
+    request = replace(request_of(options), only_blocking=True, is_only_audit=True, config_from=options.config_from)
     # git names the index to a hook. Without it and with nothing staged, this is `pre-commit run --all-files`.
     is_commit = "GIT_INDEX_FILE" in os.environ or git(options.path, "diff-index", "--cached", "--quiet", "HEAD") is None
     if since := os.environ.get("PRE_COMMIT_FROM_REF"):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from auditor import pipeline, plugins
+from auditor import pipeline
 from auditor.gate.comparison import against_baseline, against_commits
 from auditor.gate.describing import described
 from auditor.gate.request import Audit, AuditRequest, Gather
@@ -38,9 +38,8 @@ __all__ = ["Audit", "AuditRequest", "Gather", "audit", "audit_store", "open_disk
 
 def open_disk(root: Path) -> Disk:
     _require_folder(root)
-    wait_for_git = in_background(partial(Disk, root))
-    plugins.load_common()
-    disk = wait_for_git()
+    # The wait for git goes to imports.
+    disk = in_background(partial(Disk, root))()
     if not disk.listing.files:
         notes = "".join(" " + note.reason for note in disk.listing.notes[:1])
         raise UsageError(f"{code(str(root))} has no files to audit.{notes}")
@@ -130,7 +129,7 @@ class _Auditor:
     def run(self, store: Store, bases: list[Tree] | None) -> Audit:
         request = self._request
         gate = request.fail_on or self._settings.fail_on or request.default_gate
-        with spare_cores() as workers:
+        with spare_cores(is_only_audit=request.is_only_audit) as workers:
             wait_for_bases = self._start_on_bases(bases, workers, len(store.listing.files))
             repository = self.open(store, workers)
             inventory = pipeline.take_inventory(repository)

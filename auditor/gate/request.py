@@ -36,6 +36,8 @@ class AuditRequest(Struct, frozen=True):
     output: Path | None = None
     """The report's own file, which is no input."""
     gather: Gather | None = None
+    is_only_audit: bool = False
+    """The process makes no other."""
     scans: Mapping[tuple[str, str, str], object] | None = None
     """Those of earlier runs, as `Tree.scans` has them."""
 

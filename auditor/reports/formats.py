@@ -17,6 +17,11 @@ FORMATS = {
 BY_ENDING = {".md": "markdown", ".txt": "text", ".json": "json", ".sarif": "sarif", ".html": "html", ".htm": "html"}
 
 
+def modules_of(name: str) -> list[str]:
+    """What rendering imports."""
+    return [f"{__package__}.{FORMATS[name][0]}", *(["jinja2"] if name in ("markdown", "html") else [])]
+
+
 def render(report: Report, name: str) -> str:
     module, function = FORMATS[name]
     return str(getattr(import_module(f"{__package__}.{module}"), function)(report))

@@ -37,6 +37,18 @@ _LARGEST_KEPT = 1_500_000
 _FILES_IN_A_TASK = 64
 
 
+class _Watched(dict[str, NotChecked | Unreadable]):
+    """Problems that note which files were asked about."""
+
+    def __init__(self, problems: Mapping[str, NotChecked | Unreadable]) -> None:
+        super().__init__(problems)
+        self.consulted: set[object] = set()
+
+    def __contains__(self, path: object) -> bool:
+        self.consulted.add(path)
+        return super().__contains__(path)
+
+
 class Repository:
     def __init__(
         self,
@@ -206,25 +218,27 @@ class Repository:
 
     def start_aside(self, work: Callable[[], T]) -> Callable[[], T]:
         """Begins work in a fork, if that pays. To call the result has the effect of doing the work only then."""
-        if not self._workers.will_fork(len(self.files)):
+        if not self._workers.will_split(len(self.files)):
             return work
         problems_before = dict(self.problems)
 
         def in_fork() -> tuple[Any, ...]:
+            self.problems = watched = _Watched(self.problems)
             try:
-                return work(), self.problems, self.waivers, self.remarks, self.store.requests()
+                return work(), watched.consulted, dict(watched), self.waivers, self.remarks, self.store.requests()
             finally:
                 self._ignore_rules.close()
                 self.store.close()
 
-        results = self._workers.start([in_fork], len(self.files))
+        results = self._workers.fork([in_fork])
 
         def finish() -> T:
-            # Readers pass over a file that is known to be unreadable, and the fork does not know of these.
-            if self.problems != problems_before:
+            news = {path for path, problem in self.problems.items() if problems_before.get(path) != problem}
+            result, consulted, problems, waivers, remarks, requests = results()[0]
+            # Readers pass over a file that is known to be unreadable, and the fork did not know of these.
+            if not news.isdisjoint(consulted):
                 return work()
-            result, problems, waivers, remarks, requests = results()[0]
-            self.adopt(problems, waivers, remarks)
+            self.adopt({path: each for path, each in problems.items() if path not in news}, waivers, remarks)
             for ours, theirs in zip(self.store.requests(), requests, strict=True):
                 ours.update(theirs)
             return cast(T, result)

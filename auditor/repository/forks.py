@@ -3,10 +3,14 @@
 import mmap
 import os
 import pickle
+import select
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import IO, Generic, NoReturn, TypeVar
+
+from auditor.loading import import_expected
 
 T = TypeVar("T")
 
@@ -31,6 +35,7 @@ class Forks(Generic[T]):
     def results(self) -> list[T]:
         done = {index: self._tasks[index]() for index in reversed(range(len(self._tasks))) if self._take(index)}
         for pipe in self._pipes.values():
+            import_expected(partial(_is_silent, pipe))
             # A copy that was killed leaves its tasks undone.
             with suppress(EOFError, pickle.UnpicklingError):
                 done |= pickle.loads(pipe.read())
@@ -76,3 +81,9 @@ class Forks(Generic[T]):
         finally:
             # The parent's clean-ups and buffers are not this process's to run or to write.
             os._exit(0)
+
+
+def _is_silent(pipe: IO[bytes]) -> bool:
+    poll = select.poll()
+    poll.register(pipe)
+    return not poll.poll(0)

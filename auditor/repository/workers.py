@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from auditor.loading import import_expected
+
 if TYPE_CHECKING:
     from concurrent.futures import Future, ProcessPoolExecutor
 
@@ -19,31 +21,38 @@ _MOST_WORKERS = 3
 # A forked worker starts at once. Elsewhere each starts a new Python, which only more work repays.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _FEWEST_FILES = {"fork": 200, "spawn": 1500}
+_FEWEST_FILES_TO_SPLIT = 30
 
 
 class Workers:
     """They start when there is enough to do. Whatever they cannot do is done in this process."""
 
-    def __init__(self, count: int = 0) -> None:
+    def __init__(self, count: int = 0, *, is_only_audit: bool = False) -> None:
         self._count = count
+        self._is_only_audit = is_only_audit
         self._owner = os.getpid()
         self._forks: list[Forks[Any]] = []
         self._pool: ProcessPoolExecutor | None = None
 
-    def will_fork(self, files: int) -> bool:
-        """Whether tasks for so many files would go to copies of this process."""
-        if START_METHOD != "fork" or not self._count or files < _FEWEST_FILES["fork"]:
-            return False
+    def will_split(self, files: int) -> bool:
+        """Whether whole stages go to forks. What a fork imports is lost with it, which a second audit would pay for."""
+        return self._is_only_audit and files >= _FEWEST_FILES_TO_SPLIT and self._can_fork()
+
+    def fork(self, tasks: Sequence[Callable[[], T]]) -> Callable[[], list[T]]:
+        from auditor.repository.forks import Forks
+
+        self._forks.append(Forks(tasks, self._count))
+        return self._forks[-1].results
+
+    def _can_fork(self) -> bool:
         # A fork would copy the locks that other threads hold.
-        return os.getpid() == self._owner and threading.active_count() == 1
+        is_alone = os.getpid() == self._owner and threading.active_count() == 1
+        return START_METHOD == "fork" and self._count > 0 and is_alone
 
     def start(self, tasks: Sequence[Callable[[], T]], files: int) -> Callable[[], list[T]]:
         """Gives a function that waits for the results, and meanwhile takes the tasks that no worker has begun."""
-        if tasks and self.will_fork(files):
-            from auditor.repository.forks import Forks
-
-            self._forks.append(Forks(tasks, self._count))
-            return self._forks[-1].results
+        if tasks and files >= _FEWEST_FILES["fork"] and self._can_fork():
+            return self.fork(tasks)
         is_worthwhile = START_METHOD == "spawn" and (self._pool is not None or files >= _FEWEST_FILES["spawn"])
         futures = [self._submit(task) if is_worthwhile else None for task in tasks]
         return partial(_results, tasks, futures)
@@ -71,9 +80,9 @@ class Workers:
 
 
 @contextmanager
-def spare_cores() -> Iterator[Workers]:
+def spare_cores(*, is_only_audit: bool = False) -> Iterator[Workers]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = Workers(min(cores - 1, _MOST_WORKERS))
+    workers = Workers(min(cores - 1, _MOST_WORKERS), is_only_audit=is_only_audit)
     try:
         yield workers
     finally:
@@ -92,6 +101,7 @@ def in_background(task: Callable[[], T]) -> Callable[[], T]:
     thread.start()
 
     def wait() -> T:
+        import_expected(thread.is_alive)
         thread.join()
         # As with a worker, a task that failed is run again so that its error is raised here.
         return results[0] if results else task()

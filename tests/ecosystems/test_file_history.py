@@ -17,7 +17,7 @@ def states(root):
     """For each `stat WORD`, what is there."""
     repository = pipeline.open_repository(Disk(root), Settings())
     found = Inventory(tuple(fact for read in plugins.readers_for(repository)[0] for fact in read(repository)))
-    commands = pipeline._followed(repository, found, []).all(Command)
+    commands = pipeline._followed(repository, found).all(Command)
     context = CommandContext(repository, [], commands)
     return [context.file_at(each, word) for each in commands if each.program == "stat" for word in each.argv[1:]]
 

@@ -10,16 +10,18 @@ import pytest
 from auditor import pipeline
 from auditor.model.settings import Settings
 from auditor.repository import changes, workers
+from auditor.repository.forks import Forks
 from auditor.repository.stores import Disk
 from auditor.syntax.json import parse_json
-from tests.support import git, write
+from tests.support import git, report, write
+from tests.test_cases import CASES, Case
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
 
 @pytest.fixture
 def forking(monkeypatch):
-    monkeypatch.setattr(workers.Workers, "will_fork", lambda *_: True)
+    monkeypatch.setattr(workers.Workers, "will_split", lambda *_: True)
     spare = workers.Workers(2)
     yield spare
     spare.close()
@@ -36,7 +38,7 @@ def test_results_come_in_order_and_no_process_is_left(forking, tmp_path):
         (tmp_path / "begun").touch()
         return os.getpid()
 
-    wait = forking.start([first, *(lambda n=n: str(n) * 10_000 for n in range(50))], 0)
+    wait = forking.fork([first, *(lambda n=n: str(n) * 10_000 for n in range(50))])
     wait_for(tmp_path / "begun")
     pid, *rest = wait()
     forking.close()
@@ -52,7 +54,7 @@ def test_what_a_fork_cannot_do_or_send_is_done_here(forking, tmp_path, mishap):
         (tmp_path / "begun").touch()
         return "here" if os.getpid() == parent else mishap()
 
-    wait = forking.start([task], 0)
+    wait = forking.fork([task])
     wait_for(tmp_path / "begun")
     assert wait() == ["here"]
 
@@ -62,7 +64,7 @@ def test_with_no_more_processes_all_is_done_here(forking, monkeypatch):
         raise BlockingIOError
 
     monkeypatch.setattr(os, "fork", refuse)
-    assert forking.start([os.getpid], 0)() == [os.getpid()]
+    assert forking.fork([os.getpid])() == [os.getpid()]
 
 
 def test_what_a_fork_learns_of_the_files_is_kept(forking, tmp_path):
@@ -94,9 +96,19 @@ def test_work_is_done_again_when_a_file_has_since_proved_unreadable(forking, tmp
 
     def work():
         (tmp_path / "begun").touch()
-        return list(repository.problems)
+        return "a.json" in repository.problems
 
     wait = repository.start_aside(work)
     wait_for(tmp_path / "begun")
     repository.load("a.json", parse_json)
-    assert wait() == ["a.json"]
+    assert wait() is True
+
+
+@pytest.mark.parametrize("path", sorted(CASES.rglob("*.txt"))[::10], ids=lambda path: path.stem)
+def test_stages_in_forks_give_the_same_report(path, tmp_path, monkeypatch):
+    in_one_process = Case(path).audit(tmp_path, {})
+    parent, take = os.getpid(), Forks._take
+    monkeypatch.setattr(workers.Workers, "will_split", lambda *_: True)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr(Forks, "_take", lambda self, index: os.getpid() != parent and take(self, index))
+    assert report(tmp_path) == in_one_process
