@@ -2,7 +2,8 @@
 
 An audit depends only on the list of files, on the content of those that it asked for, and on the scans of source
 files. A trace records which those were for one tree. Any tree that agrees with it in all three gives the same findings,
-so when both the last commit and the index do, the commit adds none. Whatever else is staged gets the whole audit.
+so when both the last commit and the index do, the commit adds none. Whatever else is staged gets the whole audit,
+but a last commit that agrees is not audited again.
 """
 
 import marshal
@@ -10,24 +11,26 @@ import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 from auditor import __version__
 from auditor.repository.git import Checkout, GitError, find_checkout, git, reading_git
 
+# To import `typing` would take a tenth of a run that ends here.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
+    from auditor.gate.request import EarlierAudit
     from auditor.repository.stores import Tree
 
 Entries = dict[str, tuple[str, str]]
 """The mode and the blob of each file of the whole checkout."""
 
 
-class Trace(NamedTuple):
-    key: str
-    root: str
-    entries: Entries
-    asked: set[str]
-    scanners: dict[str, str]
+class Trace:
+    def __init__(self, file: Path) -> None:
+        fields: tuple[str, str, Entries, set[str], dict[str, str], bytes] = marshal.loads(file.read_bytes())
+        self.key, self.root, self.entries, self.asked, self.scanners, self.pickled_audit = fields
 
 
 def is_inert_commit(arguments: list[str]) -> bool:
@@ -41,7 +44,7 @@ def _is_inert(arguments: list[str]) -> bool:
     file = _file(arguments)
     if file is None:
         return False
-    trace = Trace(*marshal.loads(file.read_bytes()))
+    trace = Trace(file)
     checkout = find_checkout(Path(trace.root))
     if trace.key != _key(arguments) or checkout is None:
         return False
@@ -59,6 +62,8 @@ def _is_inert(arguments: list[str]) -> bool:
 
 
 def _agrees(trace: Trace, entries: Entries, checkout: Checkout) -> bool:
+    if entries == trace.entries:
+        return True
     if entries.keys() != trace.entries.keys():
         return False
     changed = [path for path, entry in entries.items() if entry != trace.entries[path]]
@@ -80,8 +85,8 @@ def _agrees(trace: Trace, entries: Entries, checkout: Checkout) -> bool:
     return all(before and after and before.outline() == after.outline() for before, after in pairs)
 
 
-def remember(arguments: list[str], tree: "Tree", *, is_quiet: bool) -> None:
-    """`is_quiet` if the tree gives no message of its own, such as the name of an unreadable file."""
+def remember(arguments: list[str], tree: "Tree", audit: "EarlierAudit | None") -> None:
+    """Without an audit, only the scans. Give none if the tree has a message of its own, as of an unreadable file."""
     import pickle
 
     file, checkout = _file(arguments), find_checkout(tree.root)
@@ -96,13 +101,29 @@ def remember(arguments: list[str], tree: "Tree", *, is_quiet: bool) -> None:
     with suppress(OSError):
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         _replace(file.with_suffix(".scans"), pickle.dumps((_key(arguments), scans)))
-        if is_quiet and is_current and is_whole:
+        if audit and is_current and is_whole:
             asked = {prefix + path for path in tree.asked}
             scanners = {prefix + path: target for path, target in tree.scanners.items()}
-            _replace(file, marshal.dumps((_key(arguments), str(tree.root), entries, asked, scanners)))
+            fields = (_key(arguments), str(tree.root), entries, asked, scanners, pickle.dumps(audit))
+            _replace(file, marshal.dumps(fields))
 
 
-def remembered_scans(arguments: list[str]) -> dict[tuple[str, str, str], Any]:
+def remembered_base(arguments: list[str]) -> "EarlierAudit | None":
+    """The audit of a tree that has the same findings as the last commit."""
+    import pickle
+
+    # A file that cannot be used is as good as none.
+    with suppress(Exception):
+        if (file := _file(arguments)) and (trace := Trace(file)).key == _key(arguments):
+            checkout = find_checkout(Path(trace.root))
+            listed = git(checkout.work_tree, "ls-tree", "-r", "-z", "HEAD") if checkout else None
+            if checkout and listed and _agrees(trace, _entries(listed, blob_at=2), checkout):
+                audit: EarlierAudit = pickle.loads(trace.pickled_audit)
+                return audit
+    return None
+
+
+def remembered_scans(arguments: list[str]) -> "dict[tuple[str, str, str], Any]":
     import pickle
 
     # A file that cannot be used is as good as none.

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from auditor import pipeline
 from auditor.gate.comparison import against_baseline, against_commits
 from auditor.gate.describing import described
-from auditor.gate.request import Audit, AuditRequest, Gather
+from auditor.gate.request import Audit, AuditRequest, EarlierAudit, Gather
 from auditor.gate.settings import change_between, judge_alike, settings_at_base, settings_in
 from auditor.linking.history import with_failures
 from auditor.model.errors import UsageError
@@ -130,8 +130,8 @@ class _Auditor:
         request = self._request
         gate = request.fail_on or self._settings.fail_on or request.default_gate
         with spare_cores(is_only_audit=request.is_only_audit) as workers:
-            wait_for_bases = self._start_on_bases(bases, workers, len(store.listing.files))
             repository = self.open(store, workers)
+            wait_for_bases = self._start_on_bases(bases, workers, repository)
             inventory = pipeline.take_inventory(repository)
             evidence = request.gather(repository, inventory) if request.gather else ()
             inventory = inventory.including(evidence)
@@ -150,7 +150,7 @@ class _Auditor:
             report = described(report, repository, inventory)
             if (history := wait_for_history()) is not None:
                 report = replace(report, history=tuple(with_failures(history, inventory, report.findings)))
-        return Audit(report, repository, inventory, evidence)
+        return Audit(report, repository, inventory, evidence, self._today)
 
     def _start_on_history(
         self, repository: Repository, inventory: Inventory
@@ -160,15 +160,24 @@ class _Auditor:
         return in_background(lambda: tuple(pipeline.histories(repository, inventory)))
 
     def _start_on_bases(
-        self, bases: list[Tree] | None, workers: Workers, file_count: int
+        self, bases: list[Tree] | None, workers: Workers, repository: Repository
     ) -> Callable[[], tuple[list[Entry], list[str]]]:
         """Audits them on another core, if one is free. Gives a function that waits for the result."""
         if not bases:
             return lambda: ([], [])
+        of_base = self._request.of_base
+        if of_base and len(bases) == 1 and self._still_holds(of_base, repository):
+            return lambda: (of_base.entries, [])
         # The evidence of a request is no concern of its base, and cannot be sent to another process.
-        auditor = _Auditor(replace(self._request, gather=None, scans=None), self._settings)
-        wait = workers.start([partial(auditor._findings_of, bases)], file_count)
+        auditor = _Auditor(replace(self._request, gather=None, scans=None, of_base=None), self._settings)
+        wait = workers.start([partial(auditor._findings_of, bases)], len(repository.store.listing.files))
         return lambda: wait()[0]
+
+    def _still_holds(self, earlier: EarlierAudit, repository: Repository) -> bool:
+        # In a subfolder, an audit also looks at what the index has above it.
+        if repository.listing.prefix or earlier.day != self._today or not judge_alike(earlier.settings, self._settings):
+            return False
+        return repository.answers_of_disk(earlier.answers_of_disk) == earlier.answers_of_disk
 
     def _findings_of(self, bases: list[Tree]) -> tuple[list[Entry], list[str]]:
         """Their findings, and the files that could not be read because a partial clone lacks their content."""

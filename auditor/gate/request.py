@@ -1,6 +1,7 @@
 """What a user can ask of an audit, and what comes back."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,11 +9,22 @@ from msgspec import Struct
 from auditor.model.facts import Fact
 from auditor.model.findings import Report
 from auditor.model.inventory import Inventory
+from auditor.model.settings import Settings
+from auditor.policy.baseline import Entry
 from auditor.repository.files import Repository
 
 Gather = Callable[[Repository, Inventory], Sequence[Fact]]
 """Brings evidence from outside the repository, once it is known what to ask about."""
 CONFIG_SOURCES = ("head", "base")
+
+
+class EarlierAudit(Struct, frozen=True):
+    """The findings of some files, with all else that they depend on."""
+
+    entries: list[Entry]
+    settings: Settings
+    day: date
+    answers_of_disk: Mapping[str, object]
 
 
 class AuditRequest(Struct, frozen=True):
@@ -40,10 +52,14 @@ class AuditRequest(Struct, frozen=True):
     """The process makes no other."""
     scans: Mapping[tuple[str, str, str], object] | None = None
     """Those of earlier runs, as `Tree.scans` has them."""
+    of_base: EarlierAudit | None = None
+    """It stands in for an audit of the last commit, if nothing else has changed since."""
 
 
 class Audit(Struct, frozen=True):
     report: Report
     repository: Repository
     inventory: Inventory
-    evidence: Sequence[Fact] = ()
+    evidence: Sequence[Fact]
+    day: date
+    """The one on which exceptions were judged."""

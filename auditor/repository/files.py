@@ -225,7 +225,7 @@ class Repository:
         def in_fork() -> tuple[Any, ...]:
             self.problems = watched = _Watched(self.problems)
             try:
-                return work(), watched.consulted, dict(watched), self.waivers, self.remarks, self.store.requests()
+                return work(), watched.consulted, dict(watched), self.waivers, self.remarks, self._requests()
             finally:
                 self._ignore_rules.close()
                 self.store.close()
@@ -239,11 +239,19 @@ class Repository:
             if not news.isdisjoint(consulted):
                 return work()
             self.adopt({path: each for path, each in problems.items() if path not in news}, waivers, remarks)
-            for ours, theirs in zip(self.store.requests(), requests, strict=True):
+            for ours, theirs in zip(self._requests(), requests, strict=True):
                 ours.update(theirs)
             return cast(T, result)
 
         return finish
+
+    def _requests(self) -> tuple[set[str], ...]:
+        return self._ignore_rules.asked, *self.store.requests()
+
+    def answers_of_disk(self, files: Iterable[str] | None = None) -> dict[str, tuple[IgnoreRule | None, bool]]:
+        """What an audit of a commit takes from the work tree: whether a file is ignored, and whether it is there."""
+        asked = [*self._ignore_rules.asked, *self.problems] if files is None else files
+        return {path: (self._ignore_rules.rule_for(path), os.path.lexists(self.root / path)) for path in asked}
 
     def peek(self, path: str, parse: Callable[[Source], T]) -> T | None:
         """Parse a file that may be of another kind, so a failure means nothing."""

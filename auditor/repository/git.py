@@ -3,10 +3,10 @@
 import os
 import signal
 import subprocess
+from collections import namedtuple
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from auditor.repository.programs import find_program
 
@@ -48,7 +48,8 @@ class GitTimeoutError(GitError):
     pass
 
 
-class Checkout(NamedTuple):
+# The hook's short cut needs this module, and would spend a tenth of its time on importing `typing`.
+class Checkout(namedtuple("Checkout", ["work_tree", "git_dir"])):
     work_tree: Path
     git_dir: Path
 

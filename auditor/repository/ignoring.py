@@ -21,10 +21,12 @@ class IgnoreRules:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self.asked: set[str] = set()
         # By process, since a fork must not share its parent's pipe.
         self._running: dict[int, tuple[subprocess.Popen[bytes], ExitStack]] = {}
 
     def rule_for(self, path: str) -> IgnoreRule | None:
+        self.asked.add(path)
         try:
             file, line, pattern, _ = self._ask(path)
         except (GitError, OSError):

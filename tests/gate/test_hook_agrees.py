@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from auditor import gate
 from auditor.cli import hook_cache
 from tests.support import commit, git, run, write
 from tests.test_cases import CASES, Case
@@ -150,3 +151,42 @@ def test_a_cache_that_cannot_be_trusted_is_not_used(tmp_path, monkeypatch, cause
         file.write_bytes(file.read_bytes()[:20])
     assert not hook_cache.is_inert_commit(words)
     assert run(*words).code == 0
+
+
+@pytest.fixture
+def audits_of_base(monkeypatch):
+    made, audit = [], gate._Auditor._findings_of
+    monkeypatch.setattr(gate._Auditor, "_findings_of", lambda self, bases: made.append(bases) or audit(self, bases))
+    return made
+
+
+def remembered(tmp_path, files):
+    """A checkout whose last commit the hook has passed."""
+    git(write(commit(tmp_path, files | {"notes": ""}), {"notes": "More"}), "add", "-A")
+    assert run("hook", tmp_path).code == 0
+    return commit(tmp_path)
+
+
+def test_the_last_commit_is_not_audited_again_even_after_a_commit_was_stopped(tmp_path, audits_of_base):
+    root = remembered(tmp_path, {"Dockerfile": "FROM node:20\n"})
+    audits_of_base.clear()
+    for added, code in (("FROM ruby:3.4\n", 1), ("FROM golang:1.25\n", 1), ("USER 1\n", 0)):
+        git(write(root, {"Dockerfile": "FROM node:20\n" + added}), "add", "-A")
+        done = run("hook", root)
+        assert (done.code, "node:20" in done.out) == (code, False)
+    assert audits_of_base == []
+
+
+@pytest.mark.parametrize(
+    ("change", "is_audited"),
+    [({}, False), ({".gitignore": "package-lock.json\n"}, True), ({".repro-audit.toml": 'fail-on = "medium"'}, True)],
+)
+def test_the_last_commit_is_audited_again_when_more_than_its_files_changed(
+    tmp_path, audits_of_base, change, is_audited
+):
+    manifest = '{"dependencies": {"left-pad": "^1"}}'
+    root = remembered(tmp_path, {"package.json": manifest, ".gitignore": "", ".repro-audit.toml": ""})
+    audits_of_base.clear()
+    git(write(root, {"package.json": manifest + "\n"} | change), "add", "-A")
+    assert run("hook", root).code == 0
+    assert bool(audits_of_base) == is_audited
