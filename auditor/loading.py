@@ -1,6 +1,7 @@
 """Imports what the registry and the plug-ins name as `module:attribute`, once it is needed."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -26,4 +27,6 @@ def import_expected(is_waiting: Callable[[], object]) -> None:
     while _expected and is_waiting():
         module = next(iter(_expected))
         _expected.pop(module, None)
-        import_module(module)
+        # It may not be needed after all. If it is, the error comes then.
+        with suppress(ImportError):
+            import_module(module)

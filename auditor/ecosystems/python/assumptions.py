@@ -1,6 +1,7 @@
 """The variables, programs, accelerators and models that Python code takes for granted."""
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -97,8 +98,8 @@ class Assumptions:
             if may_call and proof in text and call in text:
                 yield from self._models(call)
 
-    def _in_code(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
-        return (match for match in pattern.finditer(self._text) if self._guards.is_code(match.start()))
+    def _in_code(self, pattern: re.Pattern[str], end: int = sys.maxsize) -> Iterator[re.Match[str]]:
+        return (match for match in pattern.finditer(self._text, 0, end) if self._guards.is_code(match.start()))
 
     @cached_property
     def _tested_variables(self) -> set[str]:
@@ -138,14 +139,19 @@ class Assumptions:
             found = binding.match(self._text, at, offset)
         return re.compile(value).match(self._text, found.end()) if found else None
 
+    @cached_property
+    def _has_fallback(self) -> bool:
+        return "is_available()" in self._text
+
     def _accelerators(self) -> Iterator[Need]:
-        has_fallback = "is_available()" in self._text
         # A search for a line feed is quick, where one for the start of a line tries every place.
         for match in _NEEDS_GPU.finditer("\n" + self._text):
             if self._guards.is_code(match.start()):
                 yield Need(Resource.ACCELERATOR, "cuda", self._piece.locate(match.start()))
-        for match in (match for pattern in _MOVES_TO_GPU for match in self._in_code(pattern)):
-            is_clear = not has_fallback and not self._guards.is_conditional(match.start())
+        # Many files name it only in an example near their top.
+        end = self._text.rfind("cuda") + len("cuda()")
+        for match in (match for pattern in _MOVES_TO_GPU for match in self._in_code(pattern, end)):
+            is_clear = not self._has_fallback and not self._guards.is_conditional(match.start())
             yield Need(Resource.ACCELERATOR, "cuda", self._piece.locate(match.start()), is_clear)
 
     def _models(self, call: str) -> Iterator[Need]:
