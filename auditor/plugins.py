@@ -33,16 +33,28 @@ def readers_for(repository: Repository) -> tuple[list[Read], list[Read]]:
     """Those of platforms and CI systems, and those of ecosystems."""
     # In one text, a pattern is found by one search for a part of it.
     listed = "".join(f"/{path}\n" for path in repository.files).lower()
+    of_platforms: list[Read] = []
     wanted = []
     for reader, read in every_reader():
-        is_named = any(_as_text(pattern) in listed for pattern in reader.files.split())
-        if is_named or _has_script(repository, reader) or _has_clue(repository, reader):
+        if reader not in _OF_ECOSYSTEMS:
+            # To look for clues is part of the work that another core takes.
+            of_platforms.append(partial(_read_if_wanted, reader, read, listed))
+        elif _is_wanted(repository, reader, listed):
             wanted.append((reader, read))
     # Other cores scan source code while this one reads the manifests.
     of_ecosystems: list[Read] = [partial(_start_scans, reader.scans) for reader, _ in wanted if reader.scans]
-    of_ecosystems += [read for reader, read in wanted if reader in _OF_ECOSYSTEMS and not reader.scans]
+    of_ecosystems += [read for reader, read in wanted if not reader.scans]
     of_ecosystems += [read for reader, read in wanted if reader.scans]
-    return [read for reader, read in wanted if reader not in _OF_ECOSYSTEMS], of_ecosystems
+    return of_platforms, of_ecosystems
+
+
+def _is_wanted(repository: Repository, reader: Reader, listed: str) -> bool:
+    is_named = any(_as_text(pattern) in listed for pattern in reader.files.split())
+    return is_named or _has_script(repository, reader) or _has_clue(repository, reader)
+
+
+def _read_if_wanted(reader: Reader, read: Read, listed: str, repository: Repository) -> Iterable[Fact]:
+    return read(repository) if _is_wanted(repository, reader, listed) else ()
 
 
 def likely_modules(inventory: Inventory) -> list[str]:

@@ -99,8 +99,11 @@ class Disk(Store):
     def reader_of(self, files: Collection[str]) -> FileReader:
         reader = copy(self)
         reader.listing = Listing(frozenset(), prefix=self.listing.prefix, links=self.listing.links)
-        reader._real_folders = {}
+        reader._real_folders = self._real_folders
         return reader
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_real_folders": {}}
 
     def _target_of(self, path: str) -> str | None:
         """Where links cannot be made, as on Windows, git writes each as a file that holds its target."""
