@@ -12,6 +12,7 @@ from contextlib import suppress
 from itertools import groupby
 
 from auditor.ecosystems.node import NODE
+from auditor.ecosystems.node.steps import program_packages
 from auditor.model.versions import Numbers
 from auditor.syntax.ranges import numbers_of, parse_range
 from benchmarks.published_pythons import git
@@ -98,13 +99,18 @@ def main(arguments: list[str]) -> None:
                             asked[name][need][numbers] = wanted
     sources = sorted(set().union(*holders.values()))
     popular = {name for name in users if len(users[name]) >= FEWEST_USERS}
+    tools = {name for names in program_packages().values() for name in names}
     print(HEADER)
     for start in range(0, len(sources), 3):
         print("#", *sources[start : start + 3])
     for name, by_need in sorted(asked.items()):
         for need, by_version in sorted(by_need.items()):
             is_common = len(holders[name]) >= FEWEST_HOLDERS * len(sources)
-            if (name in popular or is_common) if need == "node" else (name in users and need in popular):
+            if (
+                (name in popular or name in tools or is_common)
+                if need == "node"
+                else (name in users and need in popular)
+            ):
                 found = list(runs(dict.fromkeys(in_full[name], "") | by_version, need))
                 if not all(each.endswith(" *") for each in found):
                     print(name, need, " ; ".join(found), sep=" | ")

@@ -47,6 +47,7 @@ ASSERTS = "import data from './package.json' assert { type: 'json' };\n"
 COREPACK = ("RUN corepack enable", "COPY . .", "RUN pnpm install")
 WICK = npm_lock(wick={"version": "1.0.0", "engines": {"node": ">=20"}})
 TOKENS = server("require('jsonwebtoken');\n", jsonwebtoken="^9.0.0")
+LINTS = package(scripts={"lint": "eslint ."}, devDependencies={"eslint": "^9.0.0"}) | {".eslintrc.json": "{}"}
 RUNTIMES = [
     (JEST | on(12, *YARN), "critical jest"),
     (JEST | on(14, *YARN), ""),
@@ -62,6 +63,8 @@ RUNTIMES = [
     ),
     (VITE | on(16, "COPY . .", "RUN npm install && npm run build"), "high vite"),
     (VITE | {".nvmrc": "16\n"}, "high vite"),
+    (LINTS | on(16, "COPY . .", "RUN npm install && npm run lint"), "high eslint"),
+    (LINTS | on(16, "COPY . .", "RUN npm install eslint@8 && npm run lint"), ""),
     (VITE | {".nvmrc": "18\n"}, ""),
     (package(devDependencies={"eslint": "^9.20.0"}) | on(16, "COPY . .", "RUN npm install"), ""),
     (server("require('wick');\n", wick="^1.0.0") | WICK | {".nvmrc": "18\n"}, "high wick"),
@@ -73,6 +76,8 @@ RUNTIMES = [
     (NANOID, ""),
     (server(CHALK, chalk="latest"), "high chalk"),
     (server(CHALK, chalk="^4.1.2"), ""),
+    (package(dependencies={"chalk": "^5.0.0"}, bin={"wick": "cli.js"}) | {"cli.js": CHALK}, "high chalk"),
+    (package(dependencies={"chalk": "^5.0.0"}) | {"cli.js": CHALK, "README.md": "Run `node cli.js`.\n"}, "high chalk"),
     (server(CHALK.replace(");", ").default;", 1), chalk="^5.0.0"), ""),
     (server("import('chalk').then(console.log);\n", chalk="^5.0.0") | {".nvmrc": "18\n"}, ""),
     (server("try {\n  require('chalk');\n} catch {}\n", chalk="^5.0.0") | {".nvmrc": "18\n"}, ""),
@@ -127,10 +132,11 @@ STEPS = [
 POSTCSS = {"postcss.config.js": "module.exports = { plugins: { tailwindcss: {} } };\n"}
 SCHEMA = {"prisma/schema.prisma": 'datasource db {\n  url = env("DATABASE_URL")\n}\n'}
 ROUTE = "const app = require('express')();\napp.get('*', console.log);\n"
-LINTS = package(scripts={"lint": "eslint ."}, devDependencies={"eslint": "^9.0.0"}) | {".eslintrc.json": "{}"}
 ESBUILD = package(dependencies={"esbuild": "0.21.5"})
 ALLOWED = {"pnpm-workspace.yaml": "allowBuilds:\n  esbuild: true\n"}
 NEWEST_PNPM = ("RUN npm i -g pnpm", "COPY package.json .", "RUN pnpm install")
+ANGULAR = {"@angular/forms": "15.1.0", "@angular/core": "15.2.0"}
+CREATED = building("react-scripts build", react_scripts="5.0.1")
 TYPED = {"tsconfig.json": "{}"}
 
 
@@ -161,6 +167,14 @@ CONFLICTS = [
     (package(devDependencies={"ts-jest": "^29.1.0", "jest": "^30.0.0"}), ""),
     (package(devDependencies={"ts-jest": "29.1.0", "jest": "^30.0.0"}), "high ts-jest and jest"),
     (package(devDependencies={"ts-jest": "^29.1.0", "jest": "^27.5.1"}) | {"yarn.lock": ""}, ""),
+    (package(dependencies={"@nestjs/core": "^9.0.0", "@nestjs/common": "^10"}), "high @nestjs/core and @nestjs/common"),
+    (package(dependencies={"@nestjs/core": ">=9", "@nestjs/common": "^11"}), ""),
+    (package(dependencies=ANGULAR), "high @angular/forms and @angular/core"),
+    (package(dependencies=ANGULAR | {"@angular/core": "^15.0.0"}), ""),
+    (CREATED | image("COPY . .", "RUN npm install --legacy-peer-deps"), "high ajv"),
+    (CREATED | image("COPY . .", "RUN npm install"), ""),
+    (CREATED | {".npmrc": "legacy-peer-deps=true\n"}, "high ajv"),
+    (building("react-scripts build", react_scripts="5.0.1", ajv="^8") | {".npmrc": "legacy-peer-deps=true\n"}, ""),
     (typed("~4.1.0", "^18.0.0"), "high @types/node"),
     (typed("~4.1.0", "18.0.0"), ""),
     (typed("^4.1.0", "^18.0.0"), ""),

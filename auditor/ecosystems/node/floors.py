@@ -111,7 +111,10 @@ class Floors:
         act = f"start {limit.component}"
         yield replace(limit, trigger=trigger(package.project.path, act), is_for_builds=usual.isdisjoint(programs))
         for command in self._runs.of(package, *programs):
-            yield from self._triggers(command, package, act)
+            # A job for old versions often takes another release of the tool first, or passes the step over.
+            named = rf"(?:install|i|add|rm|remove|uninstall) .*(?<![\w/-]){re.escape(limit.component)}(?![\w-])"
+            if not command.script.is_conditional and not self._proof.repository.contains(command.site.owner, named):
+                yield from self._triggers(command, package, act)
 
     def _of_dependency(self, package: NodePackage, dependency: Dependency) -> RuntimeLimit | None:
         name, (versions, text) = dependency.name, taken(package, dependency)

@@ -9,6 +9,7 @@ from auditor.ecosystems.node import lexer
 from auditor.ecosystems.node.projects import NodePackage
 from auditor.ecosystems.node.scanning import code_of, is_bundled
 from auditor.ecosystems.node.steps import PackageRuns, ScriptStep, unwrapped
+from auditor.ecosystems.survey import Survey
 from auditor.model import paths
 from auditor.model.patterns import regex
 from auditor.model.spans import Source, Span
@@ -50,6 +51,7 @@ _MOST_FILES = 1000
 
 class EntryPoint(Struct, frozen=True):
     program: str
+    """Empty if no script or step is seen to run it."""
     path: str
     is_plain: bool
     """Node loads it as it is written, with no compiler or bundler."""
@@ -73,6 +75,7 @@ class LoadedCode:
         ]
         commands = {unwrapped(each.argv): False for each in built} | {each.argv: True for each in steps}
         entries = [entry for argv, is_usual in commands.items() for entry in self._entries(argv, is_usual)]
+        entries = entries or list(self._without_scripts(runs.proof))
         for entry in sorted(entries, key=lambda each: (not each.is_usual, not each.is_plain)):
             self._walk(entry)
 
@@ -102,6 +105,16 @@ class LoadedCode:
         for name in (*plain, *built):
             if path := resolve(self._repository, paths.join(directory, name)):
                 yield EntryPoint(program, path, name in plain and not path.endswith("ts"), is_usual)
+
+    def _without_scripts(self, survey: Survey) -> Iterator[EntryPoint]:
+        """What a page tells people to run, or else what the manifest offers. It may be meant for a bundler."""
+        root, directory = self._package.root, self._package.project.directory
+        named = [] if directory else re.findall(r"\bnode ([\w./-]+\.[cm]?js)\b", survey.page_text)
+        for name in filter(
+            None, named or [*root["bin"].texts(), *(each.text for each in root["bin"].values()), root["main"].text]
+        ):
+            if path := resolve(self._repository, paths.join(directory, name)):
+                yield EntryPoint("", path, path.endswith("js"), is_usual=True)
 
     def _walk(self, entry: EntryPoint) -> None:
         waiting = [entry.path]

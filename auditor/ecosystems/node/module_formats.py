@@ -94,7 +94,10 @@ def _limit(
     act, versions = f"load {entry.path}", table_range(works)
     # The use of the object may be in code that never runs, and a compiler drops an import that only types use.
     is_certain = (
-        entry.is_plain and entry.path == place.span.path and versions != Versions(()) and entry.program != "rollup"
+        entry.is_plain
+        and entry.path == place.span.path
+        and versions != Versions(())
+        and entry.program not in ("", "rollup")
     )
     yield RuntimeLimit(
         "node",

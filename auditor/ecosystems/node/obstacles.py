@@ -9,7 +9,7 @@ from auditor.ecosystems.node.lock_edges import unmet_in_lock
 from auditor.ecosystems.node.managers import refused_by_manager
 from auditor.ecosystems.node.omitted_tools import omitted_tools
 from auditor.ecosystems.node.one_platform import platform_limits
-from auditor.ecosystems.node.peers import refused_by_npm, refused_overrides
+from auditor.ecosystems.node.peers import misplaced_ajv, refused_by_npm, refused_overrides
 from auditor.ecosystems.node.projects import find_packages
 from auditor.ecosystems.node.steps import PackageRuns, usual_steps
 from auditor.ecosystems.node.wanted_files import wanted_files
@@ -44,6 +44,7 @@ def find(repository: Repository, found: Inventory) -> Iterator[Fact]:
     for package in filter(None, repository.shared(find_packages).values()):
         yield from refused_by_npm(proof, package)
         yield from refused_overrides(proof, package)
+        yield from misplaced_ajv(proof, package)
         yield from unmet_in_lock(proof, package)
         yield from refused_by_manager(proof, package)
         yield from omitted_tools(proof, package)
@@ -66,7 +67,7 @@ def _at_start(proof: AbsenceProof) -> Iterator[Fact]:
         steps = usual_steps(package)
         if floors:
             yield from floors.of_package(package, steps)
-        if package.root["scripts"] or proof.attempts([package.project.path]):
+        if not package.project.workspace or package.root["scripts"]:
             yield from load("ecosystems.node.starting:start_faults")(runs, package, steps)
     if floors:
         yield from floors.of_commands()

@@ -48,6 +48,8 @@ def refused_by_npm(survey: Survey, package: NodePackage) -> Iterator[DependencyC
         return
     attempts = tuple(each for each in _by_npm(survey, package) if _is_strict(survey, each.site))
     advice = "If they work together as they are, commit `legacy-peer-deps=true` in `.npmrc`."
+    if "react-scripts" in package.declared and "ajv" not in package.declared and not package.locks:
+        advice += " `react-scripts` 5 then needs `ajv@^8` among the dependencies."
     if survey.repository.contains(paths.join(package.project.directory, ".npmrc"), _LENIENT):
         attempts = tuple(each for each in attempts if _lacks_settings(survey, each.site))
         is_newcomers, advice = False, "Or copy `.npmrc`, which allows the conflict, into the image before the install."
@@ -65,6 +67,28 @@ def refused_by_npm(survey: Survey, package: NodePackage) -> Iterator[DependencyC
         component = f"{dependency.name} and {peer.name}"
         conflict = DependencyConflict(Site(dependency.span), component, message, fix, case, attempts, is_newcomers)
         yield conflict if is_proved else replace(conflict, circumstance=LIKELY, since="0.3.0")
+
+
+def misplaced_ajv(survey: Survey, package: NodePackage) -> Iterator[DependencyConflict]:
+    """The usual cure for a conflict breaks the commonest project that has one. See ajv-validator/ajv-keywords#385."""
+    tool = next((each for each in package.project.manifests[0].dependencies if each.name == "react-scripts"), None)
+    if tool is None or package.locks or "ajv" in package.declared or "ajv" in overridden_names(package):
+        return
+    if not re.match(r"[~^]?5\b|latest", tool.spec):
+        return
+    is_set = survey.repository.contains(
+        paths.join(package.project.directory, ".npmrc"), r"^legacy-peer-deps\s*=\s*true"
+    )
+    commands = ((each, survey.command_at(each.site)) for each in _by_npm(survey, package))
+    attempts = tuple(each for each, command in commands if command and "--legacy-peer-deps" in command.argv)
+    is_newcomers = package.tool == "npm" and (is_set or "--legacy-peer-deps" in survey.page_text)
+    if attempts or is_newcomers:
+        message = (
+            "With `legacy-peer-deps` and no lock, npm gives the `ajv-keywords` of `react-scripts` 5 an `ajv` that is "
+            "too old, and the build stops (`Cannot find module 'ajv/dist/compile/codegen'`)."
+        )
+        fix = Fix("Add `ajv@^8` to the dependencies.")
+        yield DependencyConflict(Site(tool.span), "ajv", message, fix, LIKELY, attempts, is_newcomers, since="0.3.0")
 
 
 def refused_overrides(survey: Survey, package: NodePackage) -> Iterator[DependencyConflict]:

@@ -6,7 +6,7 @@ from functools import cache
 from msgspec import Struct
 
 from auditor.ecosystems.node import NODE
-from auditor.model.tables import package_folder
+from auditor.model.tables import package_folder, table_rows
 from auditor.model.versions import HIGHEST, Numbers, Versions, after, padded
 from auditor.syntax.ranges import numbers_of, parse_range
 
@@ -57,6 +57,7 @@ def node_floor(name: str, versions: Versions) -> tuple[int, bool]:
 
 def refused_peers(name: str, versions: Versions, asked: dict[str, Versions]) -> Iterator[tuple[str, str]]:
     """Each peer, with the range in which the newest of some versions wants it, where the project asks for another."""
+    yield from _leaders(name, versions, asked)
     for peer in (each for each in _table().get(name, ()) if each in asked and each != "node"):
         releases = _releases(name, peer)
         reached = [at for at, each in enumerate(releases) if each.first < versions.ceiling]
@@ -73,6 +74,16 @@ def refused_peers(name: str, versions: Versions, asked: dict[str, Versions]) -> 
         is_same_series = versions.ceiling == HIGHEST or versions.lowest < after(own.last[:1])
         if is_seen or (is_same_series and (is_too_old or is_kept)):
             yield peer, own.wanted.replace("||", " || ")
+
+
+def _leaders(name: str, versions: Versions, asked: dict[str, Versions]) -> Iterator[tuple[str, str]]:
+    rows = table_rows("auditor.ecosystems.node", "families.txt")
+    series = Versions.series(versions.lowest[:1])
+    for marked in (row[0] for row in rows if name in row[1:] and versions.lowest[0] and versions & series == versions):
+        leader, version = marked.removesuffix("="), ".".join(map(str, versions.lowest[:3]))
+        is_exact = marked != leader and versions & Versions.series(versions.lowest[:3]) == versions
+        if leader in asked and not asked[leader] & (versions if is_exact else series):
+            yield leader, version if is_exact else f"^{versions.lowest[0]}"
 
 
 def _admits(releases: SeenReleases, asked: Versions) -> bool:
