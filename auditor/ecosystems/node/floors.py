@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -12,12 +14,13 @@ from auditor.ecosystems.node.engines import is_strict, yarn_checks_engines
 from auditor.ecosystems.node.limits import RUN_BY
 from auditor.ecosystems.node.peers import npm_lock
 from auditor.ecosystems.node.projects import NodePackage
-from auditor.ecosystems.node.published import node_floor
+from auditor.ecosystems.node.published import ever_above, node_floor
 from auditor.ecosystems.node.steps import PackageRuns, ScriptStep, program_packages
 from auditor.ecosystems.node.taken import NEWEST, admitted_by, direct_dependencies, locked_version, taken
 from auditor.ecosystems.node.triggers import NPM_CHOOSES, brings_unknown_node
 from auditor.model.commands import Command
 from auditor.model.facts import Fact
+from auditor.model.groups import grouped
 from auditor.model.installs import Install
 from auditor.model.packages import Dependency
 from auditor.model.prose import code
@@ -30,6 +33,13 @@ from auditor.syntax.ranges import parse_range
 _ON_YARN = "and Yarn 1 refuses to install it on an older one"
 _ON_NPM = "and is likely to fail on an older one"
 _TURNED_OFF = r"(?i)ignore.engines|corepack|set version"
+
+
+@cache
+def _programs() -> dict[str, list[str]]:
+    """By package."""
+    pairs = grouped(((name, program) for program, names in program_packages().items() for name in names), itemgetter(0))
+    return {name: [program for _, program in same] for name, same in pairs.items()}
 
 
 class Floors:
@@ -58,8 +68,8 @@ class Floors:
         self, package: NodePackage, direct: dict[str, Dependency], installs: list[Command]
     ) -> Iterator[Fact]:
         """It stops at the first, so the one that asks for most is named."""
-        found = []
-        for name, dependency in direct.items():
+        found, suspects = [], ever_above(self._oldest)
+        for name, dependency in (each for each in direct.items() if each[0] in suspects):
             versions, text = taken(package, dependency, "yarn")
             floor, is_seen = node_floor(name, versions)
             found.append((floor, is_seen, name, text, dependency.span))
@@ -68,6 +78,7 @@ class Floors:
         held = [
             (node_floor(name, admitted_by(version) or Versions(()))[0], name, version)
             for name, versions in ((lock.packages or {}).items() if lock else ())
+            if name in suspects
             for version in filter(None, versions)
         ]
         limits = (
@@ -88,8 +99,8 @@ class Floors:
             yield from self._triggers(install, package, "yarn-engines")
 
     def _at_run(self, package: NodePackage, direct: dict[str, Dependency], steps: list[ScriptStep]) -> Iterator[Fact]:
-        usual, known = {each.argv[0] for each in steps}, program_packages()
-        users = {name: [program for program, names in known.items() if name in names] for name in direct}
+        usual = {each.argv[0] for each in steps}
+        users = {name: _programs().get(name, []) for name in direct}
         # What is bundled for a browser never runs on Node.
         is_served = RUN_BY.keys().isdisjoint(direct) and "parcel" not in direct
         libraries = []
@@ -117,14 +128,16 @@ class Floors:
                 yield from self._triggers(command, package, act)
 
     def _of_dependency(self, package: NodePackage, dependency: Dependency) -> RuntimeLimit | None:
-        name, (versions, text) = dependency.name, taken(package, dependency)
+        name, lock = dependency.name, npm_lock(package)
+        if lock is None and name not in ever_above(self._oldest):
+            return None
+        versions, text = taken(package, dependency)
         tables = (known_pairs("auditor.ecosystems.node", each) for each in ("known_pairs.txt", "native_pairs.txt"))
         if not versions or any(pair.works.lowest != LOWEST for each in tables for pair in each.of(name, versions)):
             return None
         # Within a range, npm prefers a release that suits its Node.
         is_open = versions.ceiling == HIGHEST and versions != NEWEST
         floor = node_floor(name, Versions.series(versions.lowest[:1]) & versions if is_open else versions)[0]
-        lock = npm_lock(package)
         root = (
             self._proof.repository.peek(lock.path, parse_json) if lock and locked_version(package, dependency) else None
         )

@@ -1,5 +1,6 @@
 """What public locks record of popular packages, for projects whose own lock does not say it."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -40,6 +41,13 @@ def _releases(name: str, need: str) -> list[SeenReleases]:
 
 def _numbers(version: str) -> Numbers:
     return padded(numbers_of(version) or ())
+
+
+@cache
+def ever_above(major: int) -> frozenset[str]:
+    """The packages that have a release which needs a later Node."""
+    floors = {name: re.findall(r" (\d+)(?= ;|$)", needs.get("node", "")) for name, needs in _table().items()}
+    return frozenset(name for name, each in floors.items() if any(int(floor) > major for floor in each))
 
 
 def node_floor(name: str, versions: Versions) -> tuple[int, bool]:
