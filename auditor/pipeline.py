@@ -46,7 +46,6 @@ from auditor.retired.addresses import withdrawn_addresses
 from auditor.retired.images import withdrawn_images
 from auditor.retired.jobs import withdrawn_from_jobs
 from auditor.retired.mirrors import withdrawn_from_mirrors
-from auditor.retired.steps import failing_steps
 
 # Nearly every audit reads YAML and shell.
 expect("yaml", "tree_sitter", "tree_sitter_bash")
@@ -180,7 +179,8 @@ def _linked(repository: Repository, found: Inventory) -> Inventory:
     linked += [fact for stage in _LINKS for fact in guarded(stage, repository, found)]
     found = Inventory((*linked, *declared_facts()))
     found = found.including(guarded(build_environments, repository, found))
-    return found.including([fact for stage in _WITHDRAWALS for fact in guarded(stage, repository, found)])
+    finders = (*_WITHDRAWALS, *plugins.step_finders(found))
+    return found.including([fact for stage in finders for fact in guarded(stage, repository, found)])
 
 
 def _installs_of(context: CommandContext, command: Command) -> Iterable[Fact]:
@@ -216,5 +216,4 @@ _WITHDRAWALS: tuple[Stage, ...] = (
     withdrawn_from_mirrors,
     withdrawn_from_jobs,
     withdrawn_addresses,
-    failing_steps,
 )

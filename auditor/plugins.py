@@ -14,7 +14,7 @@ from auditor.model.inventory import Inventory
 from auditor.model.packages import Project
 from auditor.model.scope import Scope
 from auditor.platforms.unread import is_unread_manifest
-from auditor.registry import ANY_PROGRAM, CHECKS, PLUGINS, Reader
+from auditor.registry import ANY_PROGRAM, CHECKS, PLUGINS, STEP_FINDERS, Reader
 from auditor.repository.files import Repository
 
 Read = Callable[[Repository], Iterable[Fact]]
@@ -125,6 +125,11 @@ def obstacle_finders(inventory: Inventory) -> Iterator[Callable[..., Any]]:
     for plugin in (each for each in PLUGINS if each.obstacles):
         if plugin.name in names or (plugin.installs and not programs.isdisjoint(plugin.installs.programs.split())):
             yield load(plugin.obstacles)
+
+
+def step_finders(inventory: Inventory) -> list[Callable[..., Any]]:
+    clues = inventory.kinds | {each.tool for each in inventory.all(Command)}
+    return [load(target) for target, wanted in STEP_FINDERS.items() if not clues.isdisjoint(wanted.split())]
 
 
 def read_builds(repository: Repository, inventory: Inventory, dockerfiles: list[Dockerfile]) -> list[Fact]:

@@ -249,6 +249,20 @@ PLUGINS = (
 )
 
 
+# Each `find(repository, inventory)` gives steps that fail as they are written, once stages and jobs are known.
+# It runs if the inventory has a fact of one of these classes, or a command of one of these programs.
+STEP_FINDERS = {
+    "retired.steps:failing_steps": "BuildStage",
+    "retired.slips:find": "BuildStage",
+    "retired.scripts:find": "BuildStage PipelineFile",
+    "retired.binaries:find": "cargo go",
+    "retired.php_images:find": "docker-php-ext-install docker-php-ext-configure pecl composer",
+    "retired.compose:find": "DefaultComposeFile",
+    "retired.workflows:find": "PipelineFile",
+    "retired.services:in_jobs": "PipelineFile",
+}
+
+
 class UnreadFormat(NamedTuple):
     """Files that describe the environment and have no plug-in."""
 

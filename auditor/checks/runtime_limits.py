@@ -78,11 +78,12 @@ def _of_project(
                 case = case or "likely"
             # An upgrade must get past every fault that this runtime meets, and so past the latest.
             latest = max((each[0] for each in failing), key=lambda each: (each.works.ceiling, each.works.lowest))
+            works = reduce(and_, (each[0].works for each in failing), for_all)
             yield Observation(
                 Site(worst.span),
                 worst.component,
                 f"{worst.failure} {sentence}".strip(),
-                _fix(runtime, latest.remedy, reduce(and_, (each[0].works for each in failing), for_all)),
+                Fix(latest.remedy) if latest.has_only_remedy else _fix(runtime, latest.remedy, works),
                 circumstance=case,
                 related=tuple(each.site.span for each in setup.claims if not _suits(worst, each)),
                 step=setup.build.site if setup.build else None,

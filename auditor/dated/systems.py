@@ -107,7 +107,9 @@ def _named(name: str, tag: str) -> SystemRelease | None:
 
 
 def _implied(name: str, tag: str) -> BaseSystem | None:
-    version, *words = tag.split("-")
+    aliases = (each.split("=") for row in _rows("image_systems.txt") if row[:2] == [name, "alias"] for each in row[2:])
+    first, dash, rest = tag.partition("-")
+    version, *words = (dict(aliases).get(first, first) + dash + rest).split("-")
     if version in (*_VARIANTS, "alpine"):
         version, words = "latest", [version, *words]
     if (name in ("debian", "ubuntu", "alpine") and version == "latest") or (name, tag) == ("alpine", "3"):

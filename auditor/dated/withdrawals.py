@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from auditor.dated.systems import SystemRelease, numbers_of
 from auditor.model.patterns import regex
+from auditor.model.releases import FIRST_RELEASE
 from auditor.model.tables import table_rows
 from auditor.model.versions import Numbers
 
@@ -17,15 +18,18 @@ class Notice(Struct, frozen=True):
     """`sure`, `likely`, or `ended` for what still answers."""
     cause: str
     remedy: str
+    since: str
 
 
 @cache
 def notices(kind: str) -> list[Notice]:
-    return [
-        Notice(regex(pattern, re.IGNORECASE), certainty, *" ".join(words).split(" => "))
-        for owner, pattern, certainty, _, *words in _rows("withdrawn.txt")
-        if owner == kind
-    ]
+    return [_notice(*row) for owner, *row in _rows("withdrawn.txt") if owner == kind]
+
+
+def _notice(pattern: str, standing: str, _: str, *words: str) -> Notice:
+    certainty, _, since = standing.partition("@")
+    cause, remedy = " ".join(words).split(" => ")
+    return Notice(regex(pattern, re.IGNORECASE), certainty, cause, remedy, since or FIRST_RELEASE)
 
 
 def notice_for(kind: str, name: str) -> Notice | None:
@@ -48,7 +52,10 @@ def _dropped(release: SystemRelease) -> list[tuple[re.Pattern[str], str]]:
 
 def successor_of(package: str, release: SystemRelease) -> str | None:
     """None if the release is not known to lack the package. Empty if nothing takes its place."""
-    return next((successor for pattern, successor in _dropped(release) if pattern.fullmatch(package)), None)
+    for pattern, successor in _dropped(release):
+        if match := pattern.fullmatch(package):
+            return match.expand(successor)
+    return None
 
 
 @cache

@@ -3,6 +3,7 @@
 A row is `PACKAGES | VERSIONS | WORKS | certain or likely | FIXED | CAUSE | SOURCE`:
 
 - VERSIONS and WORKS are ranges such as `>=1.2,<2` or `*`, of the package and of the runtime. WORKS may be `none`.
+- `certain@0.3.0` also says which release of this tool brought the row.
 - FIXED is the first version without the fault, or `-`, or a sentence that says what to do instead.
 - CAUSE completes "NAME VERSION ...", as in "imports `imp`, which Python 3.12 has dropped".
 """
@@ -13,6 +14,7 @@ from functools import cache
 from msgspec import Struct
 
 from auditor.model.prose import code
+from auditor.model.releases import FIRST_RELEASE
 from auditor.model.runtimes import RuntimeLimit
 from auditor.model.spans import Span
 from auditor.model.tables import table_rows
@@ -28,6 +30,7 @@ class KnownPair(Struct, frozen=True):
     fixed: str
     cause: str
     source: str
+    since: str = FIRST_RELEASE
 
     def applies_to(self, admitted: Versions) -> bool:
         """An installer takes the newest version of a range, and goes back only where the runtime is too old for it."""
@@ -59,6 +62,7 @@ class KnownPair(Struct, frozen=True):
             files,
             self.is_certain,
             is_for_development,
+            since=self.since,
         )
 
     def _remedy(self) -> str:
@@ -102,8 +106,11 @@ def known_pairs(package: str, name: str) -> KnownPairs:
 @cache
 def _pair(package: str, line: str) -> KnownPair:
     _, versions, works, certainty, fixed, cause, source = line.split(" | ")
+    certainty, _, since = certainty.partition("@")
     is_certain = {"certain": True, "likely": False}[certainty]
-    return KnownPair(package, table_range(versions), table_range(works), is_certain, fixed, cause, source)
+    return KnownPair(
+        package, table_range(versions), table_range(works), is_certain, fixed, cause, source, since or FIRST_RELEASE
+    )
 
 
 def table_range(text: str) -> Versions:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from auditor.ecosystems.absent_files import AbsenceProof, script_of
+from auditor.ecosystems.copied_sources import other_source
 from auditor.ecosystems.run_state import is_in_image
 from auditor.model import paths
 from auditor.model.commands import Command
@@ -44,6 +45,7 @@ def find(repository: Repository, found: Inventory) -> Iterator[Fact]:
             yield _likely(proof.missing(reference.site, "It", reference.path), "")
     yield from _environment_files(proof)
     yield from _scripts_not_copied(proof)
+    yield from _scripts_not_committed(proof)
     for file in found.all(PipelineFile):
         for job in file.jobs:
             for step in job.steps:
@@ -62,6 +64,10 @@ def _copied(proof: AbsenceProof, sources: list[CopySource]) -> Iterator[MissingF
         is_lock = _LOCK.fullmatch(name) is not None
         is_declaration = is_lock or repository.is_manifest(name) or _LIST_OR_VERSION.fullmatch(name)
         if has_wildcard(copy.source) or not (is_declaration or _HAND_WRITTEN.fullmatch(name)):
+            if not is_there(copy) or any(each.ignore_file for each in copy.contexts):
+                yield from other_source(
+                    proof, copy, has_own=any(is_there(each) for each in sources if each.source.strip("./"))
+                )
             continue
         if is_there(copy) and not any(each.ignore_file for each in copy.contexts):
             continue
@@ -101,6 +107,15 @@ def _scripts_not_copied(proof: AbsenceProof) -> Iterator[MissingFile]:
         # Any program may write a script, so only one that the repository holds is known to be meant.
         if script and proof.has_elsewhere(script):
             yield from proof.wanted_by(command, [script])
+
+
+def _scripts_not_committed(proof: AbsenceProof) -> Iterator[MissingFile]:
+    for command in proof.found.all(Command):
+        is_in_job = not is_in_image(command) and command.site.span.path == command.site.owner
+        script = script_of(command) if is_in_job else ""
+        if script and not proof.context.find(command, script):
+            faults = proof.wanted_by(command, [script])
+            yield from (replace(each, circumstance=LIKELY, since="0.3.0") for each in faults)
 
 
 def _likely(fault: MissingFile, advice: str) -> MissingFile:

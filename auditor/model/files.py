@@ -29,6 +29,12 @@ class EnvironmentFile(Fact, frozen=True):
     site: Site
 
 
+class DefaultComposeFile(Fact, frozen=True):
+    """A compose file that Compose takes without being told its name."""
+
+    path: str
+
+
 class FileRead(Fact, frozen=True):
     """A reader has taken a file for one of this kind."""
 

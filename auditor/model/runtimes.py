@@ -154,6 +154,8 @@ class RuntimeLimit(Fact, frozen=True):
     """If set, a build has it only if one of its commands has a `LimitTrigger` of this name."""
     is_for_builds: bool = False
     """A newcomer does not meet it, or does as it says."""
+    has_only_remedy: bool = False
+    """To select another runtime is no way out that should be advised."""
     since: str = FIRST_RELEASE
     """The release of this tool that first found it, where that is later than its rule."""
 

@@ -16,7 +16,7 @@ _INSTALLED = frozenset(
     "__pypackages__ node_modules site-packages".split()
 )
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
-SUBMODULE_MODE, LINK_MODE = "160000", "120000"
+SUBMODULE_MODE, LINK_MODE, EXECUTABLE_MODE = "160000", "120000", "100755"
 
 
 class Listing(Struct, frozen=True):
@@ -31,6 +31,8 @@ class Listing(Struct, frozen=True):
     """The tracked files that are symbolic links, each with the id of its blob."""
     sparse: frozenset[str] = frozenset()
     """The tracked files that a sparse checkout leaves off the disk."""
+    executables: frozenset[str] = frozenset()
+    """The tracked files that git makes executable."""
 
 
 def list_files(root: Path) -> Listing:
@@ -38,7 +40,7 @@ def list_files(root: Path) -> Listing:
     staged = git(root, "ls-files", "-z", "-t", "--stage")
     if checkout is None or not staged:
         return _walk(root, refused=checkout is not None and staged is None)
-    tracked, sparse, links, submodules = set(), set(), {}, []
+    tracked, sparse, executables, links, submodules = set(), set(), set(), {}, []
     for entry in staged.split("\0")[:-1]:
         about, _, path = entry.partition("\t")
         tag, mode, blob, _ = about.split()
@@ -48,6 +50,8 @@ def list_files(root: Path) -> Listing:
         tracked.add(path)
         if mode == LINK_MODE:
             links[path] = blob
+        elif mode == EXECUTABLE_MODE:
+            executables.add(path)
         if tag == "S" and not os.path.lexists(root / path):
             sparse.add(path)
     return Listing(
@@ -58,6 +62,7 @@ def list_files(root: Path) -> Listing:
         submodule_notes(submodules),
         links,
         frozenset(sparse),
+        frozenset(executables),
     )
 
 

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from auditor.model import paths
 from auditor.repository.git import reading_git
 from auditor.repository.links import DANGLES, LEADS_OUT, LOOPS, LinkError, resolve
-from auditor.repository.listing import LINK_MODE, SUBMODULE_MODE, Listing, list_files, submodule_notes
+from auditor.repository.listing import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, Listing, list_files, submodule_notes
 from auditor.syntax.errors import MalformedError
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -168,7 +168,9 @@ class Tree(Store):
         submodules = tuple(path for path, blob in blobs.items() if blob.mode == SUBMODULE_MODE)
         files = frozenset(blobs).difference(submodules)
         links = {path: blob.id for path, blob in blobs.items() if blob.mode == LINK_MODE}
-        self.listing = Listing(files, files, prefix, submodules, submodule_notes(submodules), links)
+        executables = frozenset(path for path, blob in blobs.items() if blob.mode == EXECUTABLE_MODE)
+        notes = submodule_notes(submodules)
+        self.listing = Listing(files, files, prefix, submodules, notes, links, executables=executables)
         self._readers: dict[int, tuple[subprocess.Popen[bytes], ExitStack]] = {}
 
     def read(self, path: str, limit: int = -1) -> bytes:

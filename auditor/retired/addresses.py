@@ -55,7 +55,8 @@ def _fact(site: Site, words: str, notice: Notice, *, is_certain: bool = True) ->
     if notice.certainty == "ended":
         return EndedService(site, words.removesuffix("()").lower(), notice.cause, Fix(notice.remedy))
     message = f"The build fetches from {code(words)}. {notice.cause}"
-    return Withdrawal(site, words, message, Fix(notice.remedy), is_certain and notice.certainty == "sure")
+    is_certain = is_certain and notice.certainty == "sure"
+    return Withdrawal(site, words, message, Fix(notice.remedy), is_certain, since=notice.since)
 
 
 def _in_commands(repository: Repository, commands: list[Command], is_rewritten: bool) -> Iterator[Fact]:

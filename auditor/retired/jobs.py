@@ -60,7 +60,7 @@ def hosted_labels(job: Job) -> dict[str, str]:
 def _withdrawal(site: Site, name: str, notice: Notice, *, is_certain: bool = True, reference: str = "") -> Withdrawal:
     message = f"{code(name)} is withdrawn. {notice.cause}"
     is_certain = is_certain and notice.certainty == "sure"
-    return Withdrawal(site, name, message, Fix(notice.remedy), is_certain, reference=reference)
+    return Withdrawal(site, name, message, Fix(notice.remedy), is_certain, reference=reference, since=notice.since)
 
 
 def _runners(job: Job) -> Iterator[Withdrawal]:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from auditor.dated.package_versions import other_version
 from auditor.dated.systems import BaseSystem, newest_of, system_of, system_of_runner
 from auditor.dated.withdrawals import notice_for, successor_of
 from auditor.model.commands import Command
@@ -20,6 +21,7 @@ from auditor.model.patterns import regex
 from auditor.model.pipelines import PipelineFile
 from auditor.model.prose import code
 from auditor.model.references import ImageUse, Purpose
+from auditor.model.releases import FIRST_RELEASE
 from auditor.model.retirement import PerishablePins, Withdrawal
 from auditor.repository.files import Repository
 from auditor.retired.commands import commands_by_unit, must_succeed
@@ -37,6 +39,7 @@ _OTHER_SOURCES = regex(
     r"sources\.list|apt/preferences|add-apt-repository|apt-add-repository|apk/repositories|--repository"
     r"|\bapk .{0,200}-X|extrepo|\.deb\b|pgdg|(?:curl|wget) .{0,300}(?:setup_|script\.deb|\.sh\b)"
 )
+_ADDS_SOURCES = r"(?i)uses: *(?:\./|\S*(?:php|postgres|llvm|clang|gcc|cpp|deadsnakes|apt|ros))"
 _SETTINGS_FOLDER = regex(r"/(?:etc(?:/(?:apt|apk|yum\.repos\.d)(?:/.*)?)?)?")
 _DISTRIBUTION_BUILD = regex(r"deb\d+u\d|\dubuntu\d")
 _PIP_INSTALL = regex(r"(?:pip3?|python3? -m pip) install (?!.*(?:--(?:target|prefix|root|dry-run)(?![\w-])|-t ))")
@@ -181,6 +184,8 @@ def _dropped_packages(unit: _Unit, name: str, base: BaseSystem, *, is_runner: bo
             continue
         for package in (each.name for each in install.packages if not each.is_removed):
             successor = successor_of(package, base.release)
+            if successor is None:
+                yield from _other_version(unit, name, base, install.site, package, is_runner=is_runner)
             if successor is None or unit.uses_archive:
                 continue
             instead = f"Install {code(successor)} in its place" if successor else "Do without it"
@@ -190,7 +195,29 @@ def _dropped_packages(unit: _Unit, name: str, base: BaseSystem, *, is_runner: bo
                 f"{code(name)} is {base.release.title}, which no longer has the package {code(package)}.",
                 Fix(f"{instead}, or name a base with an earlier release of the system."),
                 is_certain=base.is_stock and not unit.adds_sources,
+                since="0.3.0",
             )
+
+
+def _other_version(
+    unit: _Unit, name: str, base: BaseSystem, site: Site, package: str, *, is_runner: bool
+) -> Iterator[Withdrawal]:
+    other = other_version(package, base.release)
+    # Vendors' repositories exist to offer the other versions.
+    if other is None or unit.adds_sources or unit.uses_archive or _has_vendor_source(name):
+        return
+    if not (base.is_stock or "nvidia/" in name) or (is_runner and unit.repository.contains(site.owner, _ADDS_SOURCES)):
+        return
+    # apt tries a name with `.` or `+` as a pattern too, and may then install something else.
+    may_match = re.search(r"\+|\.\d+$", package) is not None
+    yield Withdrawal(
+        site,
+        package,
+        f"{code(name)} is {base.release.title}, which has {other.offered}, and so no package {code(package)}.",
+        Fix(f"Install {code(other.unversioned)} for the system's own version, or name a base that has this one."),
+        is_certain=base.is_stock and not (is_runner or may_match),
+        since="0.3.0",
+    )
 
 
 def _dropped_programs(unit: _Unit, name: str, base: BaseSystem) -> Iterator[Withdrawal]:
@@ -198,7 +225,9 @@ def _dropped_programs(unit: _Unit, name: str, base: BaseSystem) -> Iterator[With
         notice = notice_for("system-program", f"{base.release.key}:{command.program}")
         if notice and unit.is_decisive(command):
             message = f"{code(command.program)} is run on {code(name)}. {notice.cause}"
-            yield Withdrawal(command.site, command.program, message, Fix(notice.remedy), base.is_stock)
+            yield Withdrawal(
+                command.site, command.program, message, Fix(notice.remedy), base.is_stock, since=_since(name)
+            )
 
 
 def _managed_python(unit: _Unit, name: str, base: BaseSystem) -> Iterator[Withdrawal]:
@@ -209,7 +238,12 @@ def _managed_python(unit: _Unit, name: str, base: BaseSystem) -> Iterator[Withdr
     installs = (each for each in unit.commands if _PIP_INSTALL.match(each.text) and unit.is_decisive(each))
     if command := next(installs, None):
         message = f"{code(name)} is {base.release.title}. {notice.cause}"
-        yield Withdrawal(command.site, "pip install", message, Fix(notice.remedy))
+        yield Withdrawal(command.site, "pip install", message, Fix(notice.remedy), since=_since(name))
+
+
+def _since(image: str) -> str:
+    """The release that first knew which system an image is."""
+    return "0.3.0" if re.search(r":(?:stable|rolling|lts|current)|(?:^|/)docker(?::|$)", image) else FIRST_RELEASE
 
 
 def _perishable(unit: _Unit, bases: list[tuple[str, BaseSystem | None]]) -> Iterator[PerishablePins]:

@@ -5,6 +5,7 @@ from functools import cache
 
 from msgspec import Struct, field
 
+from auditor.dated.releases import series_of
 from auditor.dated.systems import system_of
 from auditor.model import paths
 from auditor.model.commands import Command
@@ -21,16 +22,26 @@ _CLEAN_IMAGES = frozenset("debian ubuntu python node ruby golang php openjdk rus
 _HARMLESS = regex(
     r"(?:apt|apt-get|apk|yum|dnf|echo|printf|mkdir|rm|chmod|chown|(?:user|group)add|add(?:user|group)|set|export|ls|cat|touch"
     r"|true|git|curl|wget|npm (?:ci|i|install)|go mod|update-ca-certificates|(?:python[\d.]* -m )?pip[\d.]*"
-    r"|python[\d.]* -m venv)(?: |$)"
+    r"|python[\d.]* -m venv|cd|sed|usermod|locale-gen|a2enmod|docker-php-ext-\w+|pecl|gem|bundle config|corepack"
+    r"|npm (?:config|cache)|(?:node|npm|python[\d.]*) (?:-v|-V|--version))(?: |$)"
 )
 _MAY_BRING_ANYTHING = regex(r"build-dep|\.(?:deb|apk|whl)\b|\bwheels|/s?bin/[^/]*$|/etc/apt|/etc/apk")
 _SYSTEM_FOLDER = regex(r"/(?:usr(?!/src)|s?bin|etc|opt/.*bin|var/lib|root/(?!\.cache))")
+_PACKAGES = {"pg_config": "libpq-dev", "pip": "python3-pip", "pip3": "python3-pip", "python": "python-is-python3"}
+_ALPINE_PACKAGES = {
+    "pg_config": "postgresql-dev",
+    "pip": "py3-pip",
+    "pip3": "py3-pip",
+    "python": "python3",
+    "gcc": "build-base",
+    **dict.fromkeys(("useradd", "groupadd", "usermod"), "shadow"),
+}
 
 
 @cache
 def _rows(kind: str) -> list[tuple[re.Pattern[str], list[str]]]:
     rows = table_rows("auditor.dated", "base_programs.txt")
-    return [(re.compile(pattern), rest) for owner, pattern, *rest in rows if owner == kind]
+    return [(regex(pattern), rest) for owner, pattern, *rest in rows if owner == kind]
 
 
 def programs_of(package: str) -> list[str] | None:
@@ -38,8 +49,26 @@ def programs_of(package: str) -> list[str] | None:
     return next((programs for pattern, programs in _rows("brings") if pattern.fullmatch(package)), None)
 
 
-def needs_of(requirement: str) -> list[str]:
-    return next((rest[1:] for pattern, rest in _rows("needs") if pattern.fullmatch(requirement)), [])
+def needs_of(requirement: str, kind: str = "needs") -> list[str]:
+    return next((rest[1:] for pattern, rest in _rows(kind) if pattern.fullmatch(requirement)), [])
+
+
+def tool_advice(program: str) -> str:
+    return next((" ".join(rest[1:]) for pattern, rest in _rows("tool") if pattern.fullmatch(program)), "")
+
+
+@cache
+def _bringer_of(program: str) -> re.Pattern[str] | None:
+    """For a language's tool, which no package brings along unasked: what a command that may install it says."""
+    return next((regex(rest[0]) for pattern, rest in _rows("tool") if pattern.fullmatch(program)), None)
+
+
+def _major_of(name: str, image: Image) -> str:
+    """Empty if it is not known. A tag that names only a system stays where it was when that system was dropped."""
+    if match := re.match(r"\d+", image.tag):
+        return match[0]
+    is_newest = re.fullmatch(r"(?:latest|current)?-?(?:slim|alpine)?", image.tag) and "@" not in image.text
+    return series_of(name)[-1].name if is_newest and series_of(name) else ""
 
 
 class StageState(Struct):
@@ -66,7 +95,8 @@ class StageState(Struct):
             variant = "alpine"
         # Older images held more.
         is_recent = release.numbers >= {"alpine": (3, 8), "ubuntu": (18,)}.get(release.system, (11,))
-        rows = (rest[1:] for pattern, rest in _rows("lacks") if is_recent and pattern.fullmatch(f"{name}:{variant}"))
+        forms = (f"{name}:{variant}", f"{name}@{_major_of(name, image)}") if is_recent else ()
+        rows = (rest[1:] for pattern, rest in _rows("lacks") if any(map(pattern.fullmatch, forms)))
         lacks_lists = manager == "apt-get" and is_recent and name in _CLEAN_IMAGES
         return cls(text, manager, {each for row in rows for each in row}, lacks_lists)
 
@@ -77,8 +107,18 @@ class StageState(Struct):
             return program not in next(each for each in (APT, RPM, ("apk",)) if self.manager in each)
         return program in self.absent
 
+    def install_first(self, programs: list[str]) -> str:
+        if self.manager == "apk":
+            line = "apk add --no-cache " + " ".join(_ALPINE_PACKAGES.get(each, each) for each in programs)
+        else:
+            names = _PACKAGES | {"gcc": "build-essential"}
+            line = "apt-get update && apt-get install -y " + " ".join(names.get(each, each) for each in programs)
+        return f"Before this step, run `{line}`."
+
     def take_copies(self, command: Command) -> None:
         """Files that have been copied or mounted into the system before a command may be anything."""
+        if re.search(r"node_modules|venv", command.environment.get("PATH", "")):
+            self.absent = {each for each in self.absent if not _bringer_of(each)}
         layer = command.script.layout.layer
         while layer and id(layer) not in self.seen_layers:
             self.seen_layers.add(id(layer))
@@ -99,8 +139,11 @@ class StageState(Struct):
         is_install = command.tool in (*APT, *RPM, "apk") and not {"install", "add"}.isdisjoint(command.argv)
         if is_install and (not packages or "$" in command.text or command.inner or "xargs" in command.leading):
             self.absent = set()
+        is_unknown = "$" in command.text and not {"install", "i", "add"}.isdisjoint(command.argv)
+        tools = {each: bringer for each in self.absent if (bringer := _bringer_of(each))}
         for programs in map(programs_of, packages):
-            self.absent = set() if programs is None else self.absent.difference(programs)
+            self.absent = self.absent & tools.keys() if programs is None else self.absent.difference(programs)
+        self.absent -= {each for each, bringer in tools.items() if bringer.search(command.text) or is_unknown}
         # A virtual environment has both names, and so has Alpine's Python.
         if "venv" in command.argv or (self.manager == "apk" and "python3" not in self.absent):
             self.absent -= {"python", "pip", "pip3"}

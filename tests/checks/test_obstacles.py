@@ -179,7 +179,7 @@ MISSING_FILES = [
     (job("run: set +e; pip install -r dev.txt"), "high dev.txt"),
     (job("run: pip install -r dev.txt\n        continue-on-error: true"), "high dev.txt"),
     ({"Dockerfile": PYTHON + "RUN pip install -r dev.txt; echo done\n"}, "high dev.txt"),
-    (job("run: python generate.py", "run: pip install -r dev.txt"), ""),
+    (job("run: python -m generate", "run: pip install -r dev.txt"), ""),
     (job(action("actions/download-artifact"), "run: pip install -r dev.txt"), ""),
     ({WORKFLOW: job("run: pip install -r dev.txt")[WORKFLOW].replace("push", "workflow_call")}, ""),
     (job("run: conda env create -f ci.yml"), "critical ci.yml"),

@@ -97,7 +97,7 @@ CASES = {
     "only the list is installed": (project("hatchling.build") | {"requirements.txt": "six\n"}, None),
     "no package mode": (project(POETRY, "[tool.poetry]\npackage-mode = false\n"), None),
     "sync before the code": (staged("hatchling.build", "pip install uv && uv sync"), "critical"),
-    "sync of dependencies": (staged("hatchling.build", "uv sync --no-install-project"), None),
+    "sync of dependencies": (staged("hatchling.build", "pip install uv && uv sync --no-install-project"), None),
     "pip after the code": (staged("hatchling.build", "pip install .", "."), None),
     "poetry 2 before the code": (staged(POETRY, "pip install poetry && poetry install"), "critical"),
     "poetry 1 before the code": (staged(POETRY, "pip install poetry==1.8.5 && poetry install"), None),

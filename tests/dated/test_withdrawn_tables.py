@@ -7,16 +7,17 @@ from pathlib import Path
 import pytest
 
 from auditor.ci.github.runners import _RELEASES
+from auditor.dated.package_versions import other_version
 from auditor.dated.systems import releases_of
 from auditor.dated.withdrawals import notice_for, notices, successor_of
 from auditor.model.tables import table_rows
 
-SOURCE = re.compile(r"[\w.-]+/[\w.-]+(?:#\d+|:\S+)|docs\.\S+")
+SOURCE = re.compile(r"[\w.-]+/[\w.-]+(?:#\d+|:\S+)|docs\.\S+|tried")
 
 
 def test_each_row_has_a_source_and_is_whole():
     for kind, _, certainty, sources, *_ in table_rows("auditor.dated", "withdrawn.txt"):
-        assert certainty in ("sure", "likely", "ended")
+        assert certainty.partition("@")[0] in ("sure", "likely", "ended")
         assert all(map(SOURCE.fullmatch, sources.split(",")))
         assert all(each.cause.endswith(".") and each.remedy.endswith(".") for each in notices(kind))
     for system, release, _, source, *_ in table_rows("auditor.dated", "dropped_packages.txt"):
@@ -25,7 +26,7 @@ def test_each_row_has_a_source_and_is_whole():
 
 
 def test_each_image_is_on_a_known_release():
-    for _, variant, *steps in table_rows("auditor.dated", "image_systems.txt"):
+    for _, variant, *steps in (row for row in table_rows("auditor.dated", "image_systems.txt") if row[1] != "alias"):
         known = {"old", "-", *releases_of("alpine" if variant == "alpine" else "debian")}
         assert {step.partition("=")[2] for step in steps} <= known
 
@@ -35,16 +36,37 @@ def test_no_runner_that_is_written_or_advised_is_withdrawn():
     assert [label for label in (*_RELEASES.values(), *advised) if notice_for("GitHub", label)] == []
 
 
-def test_apt_lacks_the_dropped_packages_and_has_their_successors():
-    def installs(package):
-        words = ["apt-get", "--simulate", "install", package]
-        return subprocess.run(words, capture_output=True, check=False).returncode == 0
+def installs(package):
+    words = ["apt-get", "--simulate", "install", package]
+    return subprocess.run(words, capture_output=True, check=False).returncode == 0
 
+
+def test_apt_lacks_the_dropped_packages_and_has_their_successors():
     path = Path("/etc/debian_version")
     release = releases_of("debian").get(path.read_text().partition(".")[0]) if path.exists() else None
     if release is None or not release.has_mirrors or not installs("netcat-traditional"):
         pytest.skip("It needs Debian, with its package lists.")
-    for package in ("python", "python-dev", "netcat", "mysql-client", "openjdk-11-jdk"):
+    for package in ("python", "python-dev", "netcat", "mysql-client", "openjdk-11-jdk", "python-yaml", "python2"):
         successor = successor_of(package, release)
         assert installs(package) == (successor is None)
         assert all(map(installs, (successor or "").split()))
+
+
+@pytest.mark.parametrize(
+    "package",
+    [
+        "python3.9-dev",
+        "php7.4-fpm",
+        "postgresql-client-13",
+        "postgresql-server-dev-9.6",
+        "openjdk-8-jdk",
+        "llvm-11-dev",
+    ],
+)
+def test_apt_lacks_other_versions_and_has_the_package_that_is_advised(package):
+    path = Path("/etc/debian_version")
+    release = releases_of("debian").get(path.read_text().partition(".")[0]) if path.exists() else None
+    if release is None or release.key != "debian-12" or not installs("netcat-traditional"):
+        pytest.skip("It needs Debian 12, with its package lists.")
+    assert not installs(package)
+    assert installs(other_version(package, release).unversioned)

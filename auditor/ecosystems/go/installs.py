@@ -11,7 +11,7 @@ from auditor.ecosystems.command_context import (
     named_install,
     used,
 )
-from auditor.ecosystems.go.limits import build_triggers, program_limits
+from auditor.ecosystems.go.limits import build_triggers, module_limits, program_limits
 from auditor.ecosystems.manifest_installs import install_of, lock_of, manifest_install
 from auditor.ecosystems.strictness import Allowed, Change, Strict, with_flag
 from auditor.model.commands import Command
@@ -35,6 +35,7 @@ def interpret(context: CommandContext, command: Command) -> Iterator[Fact]:
         word for before, word in zip(["", *words], words, strict=False) if word[:1] != "-" and before not in _VALUES
     ]
     project = context.project_at("go", command)
+    yield from module_limits(context, command, verb, operands)
     named = [word.partition("@") for word in (operands[:1] if verb == "run" else operands)]
     # With no version, the module's own go.mod decides, except for `go get`, which takes the latest.
     fetched = [each for each in named if each[1] or (verb == "get" and re.match(r"\w[\w-]*\.", each[0]))]

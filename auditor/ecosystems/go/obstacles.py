@@ -1,6 +1,8 @@
-"""Modules that are replaced with a folder which a clone does not have."""
+"""Modules that are replaced with a folder which a clone does not have, and builds with no checksums."""
 
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from auditor.ecosystems.absent_files import AbsenceProof
 from auditor.ecosystems.go.modfile import parse_modfile
@@ -8,11 +10,16 @@ from auditor.ecosystems.local_paths import path_dependency
 from auditor.model import paths
 from auditor.model.facts import Fact
 from auditor.model.inventory import Inventory
+from auditor.model.obstacles import LIKELY, MissingFile
 from auditor.repository.files import Repository
+
+# Each of these writes the checksums, or does without them, as Go did before 1.16.
+_WRITES_SUMS = r"go (?:mod|get|work)\b|-mod=|GOFLAGS|GO111MODULE|\b1\.(?:\d|1[0-5])\b"
 
 
 def find(repository: Repository, found: Inventory) -> Iterator[Fact]:
     survey = AbsenceProof(repository, found)
+    yield from _without_sums(survey)
     for manifest in survey.manifests("go"):
         # A vendored build never looks at the folder.
         if repository.has(paths.join(paths.parent(manifest.path), "vendor/modules.txt")):
@@ -23,3 +30,17 @@ def find(repository: Repository, found: Inventory) -> Iterator[Fact]:
             if each.verb == "replace" and each.words[-2:-1] == ["=>"] and each.words[0] in required:
                 is_needed = each.words[1] == "=>" and not required[each.words[0]].is_indirect
                 yield from path_dependency(survey, each.span, each.words[0], each.words[-1], is_needed=is_needed)
+
+
+def _without_sums(proof: AbsenceProof) -> Iterator[MissingFile]:
+    repository = proof.repository
+    for command in (each for each in proof.commands("go") if each.argv[1:2] in (("build",), ("test",))):
+        project = proof.context.project_at("go", command)
+        if project is None or project.workspace or repository.is_folder(paths.join(project.directory, "vendor")):
+            continue
+        if repository.contains(command.site.owner, _WRITES_SUMS) or repository.contains(project.path, "=>"):
+            continue
+        if project.manifests[0].dependencies:
+            faults = proof.frozen_install(command, "go", ["go.sum"], "go mod tidy")
+            # The code that it builds may import none of them.
+            yield from (replace(each, circumstance=LIKELY, since="0.3.0") for each in faults)

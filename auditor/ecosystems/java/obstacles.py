@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from auditor.ecosystems.absent_files import AbsenceProof
+from auditor.ecosystems.java.dropped import dropped
 from auditor.ecosystems.java.repositories import unresolvable
 from auditor.ecosystems.local_paths import path_dependency
 from auditor.model import paths
@@ -28,6 +29,7 @@ def find(repository: Repository, found: Inventory) -> Iterator[Fact]:
     for path in repository.judged(repository.named(*_WRAPPERS)):
         yield from _half_wrapper(survey, path)
     yield from unresolvable(survey)
+    yield from dropped(survey)
     for manifest in survey.manifests("java"):
         root = repository.peek(manifest.path, parse_xml) if repository.contains(manifest.path, "<systemPath>") else None
         # Those of a profile, or of `dependencyManagement`, may never be used.

@@ -31,6 +31,10 @@ def limits(repository: Repository, project: Project, crate: Node) -> Iterator[Ru
         is_free = not _has_toolchain_file(repository, project)
         for limit in _all(repository, project, crate):
             yield replace(limit, is_for_builds=is_free and limit.works.lowest != LOWEST)
+            if is_free and limit.works.lowest == LOWEST:
+                failure = f"{limit.failure} With no toolchain file, a newcomer gets the newest Rust."
+                # No command has this trigger, so only a newcomer meets it.
+                yield replace(limit, works=Versions(()), failure=failure, trigger="newcomer", since="0.3.0")
 
 
 def _has_toolchain_file(repository: Repository, project: Project) -> bool:

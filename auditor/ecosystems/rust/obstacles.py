@@ -1,20 +1,26 @@
-"""Crates from a folder that a clone does not have, and locked builds with no lock."""
+"""Crates from a folder that a clone does not have, locked builds with no lock, and crates for nightly Rust."""
 
 from collections.abc import Iterator
 
 from auditor.ecosystems.absent_files import AbsenceProof
+from auditor.ecosystems.limits import span_in
 from auditor.ecosystems.local_paths import path_dependency
-from auditor.model.facts import Fact
+from auditor.model import paths
+from auditor.model.facts import Fact, Site
+from auditor.model.fixes import Fix
 from auditor.model.inventory import Inventory
+from auditor.model.obstacles import LIKELY, FailingStep
 from auditor.repository.files import Repository
 from auditor.syntax.toml import parse_toml
 
+_FEATURE = r"^#!\[feature\("
 _TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
 
 
 def find(repository: Repository, found: Inventory) -> Iterator[Fact]:
     proof = AbsenceProof(repository, found)
     for manifest in proof.manifests("rust"):
+        yield from _needs_nightly(proof, manifest.path)
         has_path = repository.contains(manifest.path, r"""path\s*=\s*["']""")
         if has_path and (root := repository.peek(manifest.path, parse_toml)):
             # Cargo loads the manifest of every path, whatever the target or the features.
@@ -27,3 +33,15 @@ def find(repository: Repository, found: Inventory) -> Iterator[Fact]:
         is_build = command.argv[1:2] in (("build",), ("test",), ("check",), ("fetch",))
         if is_build and "--locked" in command.argv and "--manifest-path" not in command.text:
             yield from proof.frozen_install(command, "rust", ["Cargo.lock"], "cargo generate-lockfile")
+
+
+def _needs_nightly(proof: AbsenceProof, manifest: str) -> Iterator[FailingStep]:
+    repository = proof.repository
+    roots = (paths.join(paths.parent(manifest), "src", name) for name in ("main.rs", "lib.rs"))
+    path = next((each for each in roots if repository.contains(each, _FEATURE)), "")
+    if not path or repository.named("rust-toolchain", "rust-toolchain.toml"):
+        return
+    if not proof.mentions(r"(?i)nightly|RUSTC_BOOTSTRAP"):
+        message = "`#![feature]` needs nightly Rust, and nothing selects it, so a stable compiler refuses the crate."
+        fix = Fix("Name a dated nightly in `rust-toolchain.toml`, or remove the features that have become stable.")
+        yield FailingStep(Site(span_in(repository, path, _FEATURE)), "nightly", message, fix, LIKELY, since="0.3.0")

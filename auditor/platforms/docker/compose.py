@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from auditor.model import paths
 from auditor.model.facts import Fact, FileUse, FirstRead, Site
-from auditor.model.files import EnvironmentFile, FileKind, FileRead, FileReference
+from auditor.model.files import DefaultComposeFile, EnvironmentFile, FileKind, FileRead, FileReference
 from auditor.model.groups import grouped
 from auditor.model.patterns import regex
 from auditor.model.references import ImageBuild, Purpose
@@ -59,6 +59,8 @@ def read_compose_files(repository: Repository) -> Iterator[Fact]:
         # Several CI services have `services` too.
         if file.path in named or (has_containers and _PIPELINE_KEYS.isdisjoint(file.root.keys())):
             yield FileRead(file.path, FileKind.COMPOSE)
+            if paths.basename(file.path) in DEFAULT_NAMES:
+                yield DefaultComposeFile(file.path)
             yield from _read(repository, file, siblings[paths.parent(file.path)])
             if file.path not in named and not repository.contains(file.path, _UNINDENTED_SERVICES):
                 yield FirstRead(file.path, "0.2.0")

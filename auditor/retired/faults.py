@@ -1,0 +1,55 @@
+"""What the finders of failing steps share."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from auditor.ecosystems.survey import Survey, is_tolerated
+from auditor.model.commands import Command
+from auditor.model.environments import BuildEnvironment
+from auditor.model.fixes import Fix
+from auditor.model.inventory import Inventory
+from auditor.model.obstacles import FailingStep, InstallAttempt
+from auditor.retired.commands import commands_by_unit
+
+SINCE = "0.3.0"
+
+
+class StepFault(NamedTuple):
+    component: str
+    message: str
+    advice: str
+    is_certain: bool = True
+    since: str = SINCE
+
+
+def stages_with_commands(found: Inventory) -> Iterator[tuple[BuildEnvironment, list[Command]]]:
+    """Each stage of an image that has one base, with its commands after those of the stages that it continues."""
+    commands = commands_by_unit(found)
+    for stage in found.all(BuildEnvironment):
+        run = [each for unit in stage.units for each in commands.get((stage.site.owner, unit), ())]
+        if not run or run[0].script.layout.layer is None or not stage.images or len(stage.bases) > 1:
+            continue
+        # A build's arguments give a script a second form, which is not in the order of the file.
+        if not any(each.script.is_from_build for each in run):
+            yield stage, run
+
+
+def always_run(run: list[Command]) -> set[int]:
+    """The ids of those that no branch passes over."""
+    substituted = {id(each) for command in run for each in command.inner}
+    # A script of its own may test the system first, and leave early.
+    own = (each for each in run if each.site.span.path == each.site.owner and not each.is_conditional)
+    return {id(each) for each in own} - substituted
+
+
+def failing(survey: Survey, command: Command, run: list[Command], fault: StepFault) -> Iterator[FailingStep]:
+    """`run` has the commands of its stage or job."""
+    if is_tolerated(command):
+        return
+    text = command.script.text.text.replace("\\\n", "").strip()
+    is_in_image = command.script.layout.layer is not None
+    may_go_on = any(each.piped_from is command for each in run) or survey.may_go_on(command)
+    may_go_on = may_go_on or (is_in_image and "\n" in text and "set -e" not in text)
+    attempt = InstallAttempt(command.site, fault.is_certain and not may_go_on)
+    fix = Fix(fault.advice)
+    yield FailingStep(command.site, fault.component, fault.message, fix, attempts=(attempt,), since=fault.since)
