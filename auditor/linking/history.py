@@ -86,14 +86,21 @@ def with_failures(
 
 
 def _untouched(repository: Repository, locks: list[str]) -> set[str]:
-    """One walk, which stops at the date, serves all the locks."""
-    asked = list(dict.fromkeys(locks))[:_MOST_PATHS]
-    if not asked:
-        return set()
+    """One walk, which stops at the date, serves all the locks. A short one comes first, and mostly finds them all."""
+    unseen = set(list(dict.fromkeys(locks))[:_MOST_PATHS])
     walk = ["--first-parent", "-m", "--no-renames", "--no-show-signature", "--relative", "--name-only", "-z"]
     since = f"--since={_LONG_AGO}T00:00:00Z"
-    found = git(repository.root, "log", *walk, "--format=", since, "--", *(f":(literal){path}" for path in asked))
-    return set() if found is None else set(asked).difference(found.split("\0"))
+    for limit in (["--max-count=10"], []):
+        if not unseen:
+            break
+        named = [f":(literal){path}" for path in sorted(unseen)]
+        found = git(repository.root, "log", *walk, "--format=", since, *limit, "--", *named)
+        if found is None:
+            return set()
+        if not found:
+            break
+        unseen.difference_update(found.split("\0"))
+    return unseen
 
 
 def _leading(inventory: Inventory) -> Iterator[tuple[str, str, Manifest | None]]:
