@@ -54,6 +54,11 @@ OTHER_TOOLS_WORDS = {
     "ecosystems/rust/installs.py": "Cargo's commands",
     "ecosystems/node/omitted_tools.py": "npm's options",
     "ecosystems/rust/limits.py": "Cargo's commands",
+    "ecosystems/node/omissions.py": "npm's options",
+    "ecosystems/python/replay/checks.py": "the files that pytest collects",
+    "ecosystems/python/replay/commands.py": "the files that start a test runner",
+    "verify/runners/ava.py": "AVA's messages",
+    "verify/procedures.py": "whole names of pages and make targets",
 }
 
 

@@ -14,6 +14,7 @@ from auditor.model.obstacles import LIKELY, MissingFile
 from auditor.model.patterns import regex
 from auditor.model.prose import code
 from auditor.repository.files import Repository
+from auditor.scope.vocabulary import EXAMPLE_SETTINGS, has_word
 
 _MADE_BY_TOOL = regex(
     r"(?i)(?:^|[/._-])(?:gen|generated|compiled|build|dist|out|pkg|wasm|prisma|artifacts|contracts|typechain|pb|version"
@@ -45,7 +46,7 @@ def _has_other_ending(repository: Repository, target: str) -> bool:
     name = paths.basename(target)
     stem = name.rpartition(".")[0] or name
     siblings = (
-        each for each in repository.children(paths.parent(target)) if not re.search("example|sample|template", each)
+        each for each in repository.children(paths.parent(target)) if not has_word(each, EXAMPLE_SETTINGS)
     )
     is_source = name.endswith((".css", ".js", ".json"))
     if any(each.startswith(f"{stem if is_source else name}.") for each in siblings):
