@@ -23,8 +23,10 @@ from auditor.syntax.yaml import parse_yaml
 # GitHub's own actions that install none of the tools below.
 _PLAIN_ACTION = regex(r"actions/(?:checkout|cache|setup-(?:node|python|java|go|dotnet)|(?:up|down)load-artifact)\b")
 _NEEDS_PROJECT = regex(
-    r"(?:npm (?:ci|test|run)|mvn .*(?:test|package|verify)|cargo (?:build|test)|bundle install)\b|\./\w"
+    r"(?:npm (?:test|run)|mvn .*(?:test|package|verify)|cargo (?:build|test)|bundle install)\b|\./\w"
 )
+# It is passed over, so that to make it strict changes no finding.
+_INSTALL = regex(r"npm (?:ci|install|i)\b")
 # The tools that no runner has, from actions/runner-images:images/ubuntu, with what may install each.
 _NOWHERE = {"pnpm": "pnpm|corepack", "poetry": r"poetry|pip.* (?:-[re]|\.)", "uv": r"\buv\b|pip", "bun": r"\bbun\b"}
 _UNTIL_22_04 = {
@@ -94,11 +96,12 @@ def _first_command(survey: Survey, job: Job, run: list[Command]) -> Iterator[Fai
     if not run or not all(map(_PLAIN_ACTION.match, actions)) or len(hosted_labels(job)) != len(job.runners):
         return
     judged, labels = always_run(run), set(hosted_labels(job).values())
+    first = next((each for each in run if not _INSTALL.match(each.text)), None)
     for at, command in enumerate(run):
         if id(command) not in judged or command.script.is_conditional:
             continue
         fault = _without_sudo(command, labels) or _absent_tool(command, run, at, labels)
-        if at == 0 and not any(re.search("checkout|download|cache", each) for each in actions):
+        if command is first and not any(re.search("checkout|download|cache", each) for each in actions):
             fault = fault or _without_checkout(command)
         if fault:
             yield from failing(survey, command, run, fault)

@@ -45,9 +45,7 @@ def _has_other_ending(repository: Repository, target: str) -> bool:
     """Such as `.coffee`, `.web.js`, or the `.scss` that a `.css` is made from. A folder may name its own entry."""
     name = paths.basename(target)
     stem = name.rpartition(".")[0] or name
-    siblings = (
-        each for each in repository.children(paths.parent(target)) if not has_word(each, EXAMPLE_SETTINGS)
-    )
+    siblings = (each for each in repository.children(paths.parent(target)) if not has_word(each, EXAMPLE_SETTINGS))
     is_source = name.endswith((".css", ".js", ".json"))
     if any(each.startswith(f"{stem if is_source else name}.") for each in siblings):
         return True
