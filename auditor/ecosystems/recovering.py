@@ -60,6 +60,8 @@ class LockRecipe(Struct, frozen=True):
     """What installs the project from those files."""
     variables: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    only_copies: bool = False
+    """The install itself writes the files, so an attempt that has just been made need not be made again."""
     name: str = ""
     """Of the lock, where it is in the project's own format."""
     finish: Callable[[Mapping[str, bytes]], Mapping[str, bytes]] = dict

@@ -1,14 +1,14 @@
 """One attempt after another, in one sandbox and against one budget."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.ecosystems.recovering import CACHE, RESULTS, Era, Recoverer
+from auditor.ecosystems.recovering import CACHE, RESULTS, Era, LockRecipe, Recoverer
 from auditor.ecosystems.replaying import RecipeContext, ReplayStep
 from auditor.model.prose import code, count
 from auditor.recover.project import Subject
@@ -119,6 +119,7 @@ class Trials:
         self.made: list[Trial] = []
         self.made_up: dict[str, str] = {}
         """Variables that the code needs and that nothing gives."""
+        self._in_the_sandbox: Trial | None = None
         self._quiet = Journal(lambda text: None, journal.logs)
 
     @property
@@ -158,21 +159,36 @@ class Trials:
             best = trial if trial.rank > best.rank or not best.is_usable else best
         return best
 
-    def attempt(self, plan: ReplayPlan, era: Era, limit: float | None = None, then: Sequence[ReplayStep] = ()) -> Trial:
-        """`limit` is for each check. With `then`, those steps take the place of the checks."""
+    def attempt(self, plan: ReplayPlan, era: Era, limit: float | None = None) -> Trial:
+        """`limit` is for each check."""
         start = time.monotonic()
+        dated_plan, steps = self._dated(plan, era)
+        with self._runner(dated_plan) as runner:
+            runner.lay_out()
+            run = runner.install(ReplayRun(), steps)
+            if not run.failure:
+                earlier = self._earlier_checks(Trial(era, run, plan))
+                run = earlier or runner.check(run, {}, goes_on=True, timeout=limit)
+        self._in_the_sandbox = Trial(era, run, plan, time.monotonic() - start)
+        return self._noted(self._in_the_sandbox, f"as of {era.day or 'today'}")
+
+    def make_lock(self, working: Trial, era: Era, recipe: LockRecipe) -> Trial:
+        """The recipe's steps take the place of the checks."""
+        dated_plan, steps = self._dated(working.plan, era)
+        is_installed = recipe.only_copies and self._in_the_sandbox is working
+        with self._runner(dated_plan) as runner:
+            if not is_installed:
+                runner.lay_out()
+            run = runner.install(ReplayRun(), recipe.steps if is_installed else [*steps, *recipe.steps])
+        return Trial(era, run, working.plan)
+
+    def _dated(self, plan: ReplayPlan, era: Era) -> tuple[ReplayPlan, list[ReplayStep]]:
+        """The plan on that runtime, and the steps that install as of that day."""
         dated = self.recoverer.install(context_of(plan), plan.setup, era)
         tools = self.subject.plan_on(era.runtime).tools
         access = replace(plan.access, home_files={**plan.access.home_files, **dated.home_files})
         checks = [replace(each, variables={**dated.variables, **each.variables}) for each in plan.checks]
-        with self._runner(replace(plan, tools=tools, access=access, checks=checks)) as runner:
-            runner.lay_out()
-            run = runner.install(ReplayRun(), [*dated.steps, *then])
-            trial = Trial(era, run, plan)
-            if not (run.failure or then):
-                run = self._earlier_checks(trial) or runner.check(run, {}, goes_on=True, timeout=limit)
-        trial = Trial(era, run, plan, time.monotonic() - start)
-        return trial if then else self._noted(trial, f"as of {era.day or 'today'}")
+        return replace(plan, tools=tools, access=access, checks=checks), dated.steps
 
     def _earlier_checks(self, trial: Trial) -> ReplayRun | None:
         """Many days give the same versions. Today's own commands may differ from these in more than versions."""
@@ -189,6 +205,7 @@ class Trials:
     def _runner(self, plan: ReplayPlan) -> Iterator[ReplayRunner]:
         if self.seconds_left <= 0:
             raise OutOfTimeError
+        self._in_the_sandbox = None
         caches = {"/cache": self._scratch / "cache", "/results": self._scratch / "results"}
         sandbox = Sandbox(
             self._scratch / "run", plan.tools, self._is_confined, plan.settings.timeout, caches, plan.services.servers

@@ -114,7 +114,7 @@ def _era_to_lock(working: Trial) -> Era:
 def _with_new_lock(trials: Trials, working: Trial, era: Era, recipe: LockRecipe) -> WrittenDown:
     subject, results = trials.subject, {}
     trials.journal.tell("Writing the lock")
-    made = trials.attempt(working.plan, era, then=recipe.steps)
+    made = trials.make_lock(working, era, recipe)
     for name in recipe.files:
         file = trials.result_file(name)
         data = regular_bytes(file) if file.is_file() and file.stat().st_size <= MAX_FILE_BYTES else None

@@ -104,7 +104,7 @@ def _locking(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> L
             steps.append(each)
     others = (each for each in context.project.manifests[0].locks if each.tool in MANAGERS[1:] and each.committed)
     notes = [f"{code(each.path)} is left as it is, and set-up no longer reads it." for each in others]
-    return LockRecipe([copy], files, steps, notes=notes)
+    return LockRecipe([copy], files, steps, notes=notes, only_copies=True)
 
 
 def _manifest_of(names: Sequence[str]) -> tuple[str, str]:
