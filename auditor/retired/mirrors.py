@@ -189,10 +189,13 @@ def _dropped_packages(unit: _Unit, name: str, base: BaseSystem, *, is_runner: bo
             if successor is None or unit.uses_archive:
                 continue
             instead = f"Install {code(successor)} in its place" if successor else "Do without it"
+            message = f"{code(name)} is {base.release.title}, which no longer has the package {code(package)}."
+            if unit.adds_sources:
+                message += " It installs only if a source that the build adds has it."
             yield Withdrawal(
                 install.site,
                 package,
-                f"{code(name)} is {base.release.title}, which no longer has the package {code(package)}.",
+                message,
                 Fix(f"{instead}, or name a base with an earlier release of the system."),
                 is_certain=base.is_stock and not unit.adds_sources,
                 since="0.3.0",

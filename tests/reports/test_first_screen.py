@@ -157,7 +157,8 @@ def test_a_missing_lock_is_offered_with_its_price(tmp_path):
 
 
 def test_the_readme_quotes_the_report_of_its_sample():
-    quoted = re.findall(r"(?m)^> (.+)", (ROOT / "README.md").read_text())
+    first_quotation = re.search(r"(?m)(?:^>.*\n)+", (ROOT / "README.md").read_text())[0]
+    quoted = re.findall(r"(?m)^> (.+)", first_quotation)
     unlinked = re.sub(r"\[(\w+)\]\(#\w+\)", r"\1", run(ROOT / "sample_repos/drifted").out).splitlines()
     assert len(quoted) > 8
     assert [line for line in quoted if line not in unlinked] == []

@@ -334,6 +334,7 @@ MODULE = {"go.mod": "module a\ngo 1.24\nrequire example.com/wick v1.0.0\n"}
     ("files", "rule", "expected"),
     [
         (NIGHTLY, "failing-step", "high nightly"),
+        ({"build.gradle": 'server {\n    runtime("small")\n}\n'}, "failing-step", ""),
         ({**NIGHTLY, "rust-toolchain": "nightly\n"}, "failing-step", ""),
         (OLD_CRATE, "incompatible-runtime", "high socket2"),
         ({**OLD_CRATE, "rust-toolchain": "1.50.0\n"}, "incompatible-runtime", ""),

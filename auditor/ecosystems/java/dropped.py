@@ -23,7 +23,10 @@ _LEFT_THE_JDK = {
 _FOR_A_NEWER_JDK = (
     r"(?i)(?:release|source|target|java\.version|compatibility|LanguageVersion)\W+(?:of\W+|\w+\.VERSION_)?[12]\d\b"
 )
-_OLD_CONFIGURATION = r"""^[ \t]+(compile|testCompile|runtime|testRuntime)[ (]+(?:['"]|group:|project\(|fileTree\()"""
+# A plug-in's own settings may have these names too, and give no `group:name`.
+_OLD_CONFIGURATION = (
+    r"""^[ \t]+(compile|testCompile|runtime|testRuntime)[ (]+(?:['"][^'"\n:]+:|group:|project\(|fileTree\()"""
+)
 
 
 def dropped(survey: Survey) -> Iterator[Fact]:
