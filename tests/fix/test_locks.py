@@ -116,7 +116,8 @@ def test_a_lock_that_git_ignores_is_not_called_fixed(tmp_path, index, use, holde
 
 def test_an_install_is_made_strict_only_after_its_lock_is_current(tmp_path, index, use):
     use("npm")
-    root = write(tmp_path / "repo", npm_project(WANTED, index.url) | {FLOW: workflow("run: npm install")})
+    steps = (f"uses: actions/checkout@{'a' * 40}", "run: npm install")
+    root = write(tmp_path / "repo", npm_project(WANTED, index.url) | {FLOW: workflow(*steps)})
     succeeds(root, "npm install --package-lock-only")
     run("fix", write(root, npm_project(WANTED | {"absent": "1"}, index.url)), "--lock")
     assert "npm install" in (root / FLOW).read_text()

@@ -111,7 +111,8 @@ class ComposeProject:
         for file, node in self._layers[name]:
             # A developer's `.env` starts as a copy of the example.
             example = example_values(self._repository, paths.parent(file.path))
-            found |= {key: expand(text, example).text for key, text in _written_variables(file, node["environment"])}
+            for key, text in _written_variables(file, node["environment"]):
+                found[key] = text if is_literal(text) else expand(text, example).text
         return {key: value for key, value in found.items() if is_literal(value) and re.fullmatch(r"[\w.]+", key)}
 
     def _init_scripts(self, layers: Sequence[Layer]) -> tuple[str, ...]:

@@ -118,7 +118,8 @@ class SupervisedPostgres(Supervised):
 
     def _fill(self) -> None:
         """These programs quote the names themselves."""
-        user, databases = self.order["user"], self.order["databases"]
+        user = self.order["user"]
+        databases = self.order["databases"] or [user]
         if user != "postgres":
             self.call("createuser", "--superuser", "--", user)
         for name in databases:
