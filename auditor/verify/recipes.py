@@ -15,6 +15,7 @@ from auditor.model.packages import Project
 from auditor.repository.files import Repository
 from auditor.repository.programs import find_program
 from auditor.resolution import ECOSYSTEMS, Workspace
+from auditor.scope.vocabulary import EXAMPLE_SETTINGS, has_word
 from auditor.syntax.arguments import split_arguments
 from auditor.syntax.variables import is_known
 from auditor.verify import procedures
@@ -163,10 +164,26 @@ class _StepReader:
         steps = list(self._replayer.steps_of(self._context, command))
         if procedure.is_exact:
             return steps or list(self._preparation(command))
+        if not steps and command.script.layout.is_checkout:
+            return [each for each in self._preparation(command) if self._copies_a_sample(each)]
         # A page offers packages for this or that, and an image has its files in other places.
         steps = [each for each in steps if each.kind is not StepKind.ADD and each.kind is not StepKind.TOOL]
         steps = [each for each in steps if each.kind is not StepKind.PREPARE or "collectstatic" in each.argv]
+        steps = [each for each in steps if not self._runs_absent_script(each)]
         return [replace(each, variables=each.variables if command.script.layout.is_checkout else {}) for each in steps]
+
+    def _copies_a_sample(self, step: ReplayStep) -> bool:
+        """As in `cp settings_example.py settings.py`."""
+        if len(step.argv) != 3 or step.argv[0] != "cp" or not has_word(paths.basename(step.argv[1]), EXAMPLE_SETTINGS):
+            return False
+        return not self._context.repository.exists(paths.join(step.directory, step.argv[2]))
+
+    def _runs_absent_script(self, step: ReplayStep) -> bool:
+        """A page may leave it to the reader to change into the script's folder."""
+        script = step.argv[1] if len(step.argv) > 1 and step.argv[0] in ("python", "node") else ""
+        if not script.endswith((".py", ".js")):
+            return False
+        return not self._context.repository.has(paths.join(step.directory, script))
 
     def _preparation(self, command: Command) -> Iterator[ReplayStep]:
         """What any job may do before its tests: put a file of settings in place, or make a database."""

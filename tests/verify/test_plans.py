@@ -84,6 +84,16 @@ DEFAULTS = {
         ["pip install -r requirements.txt"],
         ["python manage.py test"],
     ),
+    "a page that leaves out the folder of its script": (
+        {
+            "site/manage.py": MANAGE["manage.py"],
+            "site/a/tests.py": UNITTEST,
+            "requirements.txt": "django",
+            "README.md": "```sh\npip install -r requirements.txt\npython manage.py test\n```\n",
+        },
+        ["pip install -r requirements.txt"],
+        ["(cd site && python manage.py test)"],
+    ),
     "Django with none": (
         {**MANAGE, "a/tests.py": "from django.test import TestCase"},
         ["pip install -r requirements.txt"],
@@ -162,6 +172,16 @@ STATED = {
         {"Makefile": "test:\n\tpython -m unittest checks\n", "requirements.txt": "alpha"},
         ["pip install -r requirements.txt"],
         ["python -m unittest checks"],
+    ),
+    "a README's copy of a sample of settings, and no other copy": (
+        {
+            "README.md": "```sh\ncp local_example.py local.py\ncp run_tests.py mine.py\npython run_tests.py\n```\n",
+            "run_tests.py": "",
+            "local_example.py": "",
+            "pyproject.toml": PACKAGE,
+        },
+        ["pip install -e .", "cp local_example.py local.py"],
+        ["python run_tests.py"],
     ),
     "a README, but not its install of the published package": (
         {
