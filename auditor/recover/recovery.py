@@ -62,11 +62,19 @@ class Recovery(Struct):
     is_out_of_time: bool = False
 
     @property
+    def may_have_lost_tests(self) -> bool:
+        """Some fail today, and no earlier attempt got far enough to show that they always did."""
+        today, *earlier = self.made
+        if today is not self.working or today.is_flawless or not self.days:
+            return False
+        return not any(each.ran_to_its_end for each in earlier)
+
+    @property
     def result(self) -> RecoveryResult:
         if not (self.working and self.working.is_usable):
             return RecoveryResult.NOT_RECOVERED
         if self.working is self.made[0]:
-            return RecoveryResult.WORKS
+            return RecoveryResult.NOT_RECOVERED if self.may_have_lost_tests else RecoveryResult.WORKS
         return RecoveryResult.RECOVERED if self.written and self.written.is_proved else RecoveryResult.NOT_RECOVERED
 
 
@@ -137,7 +145,7 @@ def _find(recovery: Recovery, trials: Trials) -> None:
 def _finish(recovery: Recovery, trials: Trials, request: RecoveryRequest) -> None:
     working = recovery.working
     is_today = working is recovery.made[0]
-    if not (working and working.is_usable) or (is_today and not request.writes):
+    if not (working and working.is_usable) or (is_today and not request.writes) or recovery.may_have_lost_tests:
         return
     # One run proves the files. A record needs two.
     recovery.written = write_down(trials, working, runs=2 if request.writes else 1, is_confined=request.is_confined)

@@ -133,6 +133,8 @@ def _summary(recovery: Recovery) -> str:
     if recovery.result is RecoveryResult.RECOVERED:
         before = f" Today, on {title} {today.era.runtime}, {today.outcome}." if today.run.steps else ""
         return f"On {where}, {working.outcome}.{before}"
+    if working.is_usable and recovery.may_have_lost_tests:
+        return f"On {where}, {working.outcome}. No earlier attempt ran the tests, so the others may have rotted."
     if working.is_usable and recovery.written and recovery.written.proof:
         return f"On {where}, {working.outcome}. But in a clean replay, {recovery.written.proof.outcome}."
     if working.is_usable:

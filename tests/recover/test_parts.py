@@ -2,8 +2,11 @@
 
 import pytest
 
+from auditor.ecosystems.python.recovery.requests import requirement_of
 from auditor.ecosystems.replaying import ReplayStep, StepKind
-from auditor.model.spans import Source
+from auditor.model.facts import Pin
+from auditor.model.packages import Dependency
+from auditor.model.spans import Source, Span
 from auditor.recover.configuring import with_verify_table
 from auditor.recover.given_steps import read_given, undated
 from auditor.recover.hiding import HiddenValues
@@ -82,3 +85,8 @@ def test_values_are_hidden_in_prose_alone():
     report = {"log": ["no postgres", "cut at swordfish-a..."], "packages": {"postgres": "1"}, "directory": "postgres"}
     hidden = HiddenValues(["postgres", "swordfish-and-chips", "at"]).data(report)
     assert hidden == report | {"log": ["no ***", "cut at ***..."]}
+
+
+@pytest.mark.parametrize(("spec", "expected"), [(">=1.2<2.0", "web>=1.2,<2.0"), (">=1.2,<2.0", "web>=1.2,<2.0")])
+def test_a_range_with_no_comma_is_spelled_as_uv_reads_it(spec, expected):
+    assert requirement_of(Dependency("web", spec, Pin.RANGE, Span("pyproject.toml"))) == expected

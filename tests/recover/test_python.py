@@ -151,6 +151,19 @@ def test_a_release_that_does_not_build_gives_way_to_the_newest_wheel(tmp_path, p
     assert has_note(report, "`web`", "does not build")
 
 
+def test_an_include_with_no_space_is_read_as_pip_reads_it(tmp_path, pypi, python):
+    publish_broken_transitive(pypi, "python")
+    files = {"requirements.txt": "-rrequirements-base.txt\n", "requirements-base.txt": "web\n"}
+    report = recover(old_project(tmp_path, WEB | files), "--no-culprits")
+    assert (report["result"], report["packages"]["urls"]) == ("recovered", "1.0.0")
+
+
+def test_a_day_long_before_the_projects_own_pins_is_given_up_at_once(tmp_path, pypi, python):
+    pypi.publish("web", "1.0.0", day="2020-12-01", code="raise SystemExit(1)\n")
+    report = recover(old_project(tmp_path, WEB | {"requirements.txt": "web==1.0.0\n"}), "--as-of", "2019-06-01")
+    assert [each["as_of"] for each in report["attempts"]] == [None, "2019-06-01"]
+
+
 def test_a_project_that_never_worked_gets_no_file(tmp_path, pypi, python):
     root = old_project(tmp_path, {"requirements.txt": "alpha\n", **unit_tests("alpha", "alpha.never_there()")})
     report = recover(root, "--write")
@@ -173,6 +186,14 @@ def test_a_test_that_fails_in_every_era_is_named_and_blames_nothing(tmp_path, py
     assert (report["result"], report["tests"]["passed"], len(report["tests"]["failing"])) == ("recovered", 5, 1)
     assert (culprits(report), has_note(report, "test_0")) == ([("urls", "2.0.0", True)], True)
     assert has_note(report, "`verify`", "will not pass")
+
+
+def test_tests_that_fail_today_are_not_excused_where_no_earlier_day_ran_them(tmp_path, pypi, python):
+    pypi.publish_broken_sources("web", "1.0.0", day="2015-01-01").publish("web", "2.0.0", day=BROKEN)
+    root = old_project(tmp_path, WEB | unit_tests("web", "self.fail()", *["pass"] * 5))
+    report = recover(root, "--write", "--as-of", LAST_TOUCHED)
+    assert (report["result"], report["tests"]["passed"], changed(root)) == ("not-recovered", 5, [])
+    assert "may have rotted" in report["summary"]
 
 
 def test_a_set_up_of_the_users_own_goes_back_too(tmp_path, pypi, python):

@@ -33,6 +33,7 @@ def install(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> Da
     options += "".join(f" --only-binary {name}" for name in era.prebuilt)
     steps = [
         *_uv(context),
+        *_respelled_lists(context),
         ReplayStep(StepKind.TOOL, 'uv venv --quiet --no-config --no-project --python python "$VIRTUAL_ENV"', ORIGIN),
     ]
     if era.build_needs:
@@ -56,6 +57,13 @@ def _uv(context: RecipeContext) -> Iterator[ReplayStep]:
         fetch = f"{TOOL_PYTHON} -m venv {folder} && {folder}/bin/pip install -q uv"
         text = f"test -x {folder}/bin/uv || {{ {fetch}; }}; mkdir -p ~/.local/bin; ln -s {folder}/bin/uv ~/.local/bin"
         yield ReplayStep(StepKind.TOOL, text, ORIGIN, is_guess=True)
+
+
+def _respelled_lists(context: RecipeContext) -> Iterator[ReplayStep]:
+    """pip takes `-rbase.txt`, and uv needs the space. Only the attempt's own copy changes."""
+    lists = (each.path for each in context.project.manifests)
+    if found := [shell.operand(each) for each in lists if context.repository.contains(each, r"^-[rce][^\s=]")]:
+        yield ReplayStep(StepKind.TOOL, shell.join(["sed", "-i", "-E", r"s/^(-[rce])([^ =])/\1 \2/", *found]), ORIGIN)
 
 
 def _requests(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 
 from msgspec.structs import replace
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -27,18 +27,20 @@ _UNAVAILABLE = regex(
 )
 _RANGE = r"((?:[<>=!~]=?[\w.*!+]*[\w*],?)+)"
 _NO_MODULE = regex(r"(?:Error|python[\d.]*): No module named '?([\w.]+)")
+_FAILED_BUILD = "Failed to (?:download and )?build"
 _MOST_ADDED = 30
+_LONG_AFTER = timedelta(days=90)
 
 
 def remedy(context: RecipeContext, era: Era, output: str, releases: Releases) -> Era | None:
     text = " ".join(output.split())
-    if "Failed to build" in text:
+    if re.search(_FAILED_BUILD, text):
         return _with_build_need(context, era, output) or _with_release_for_the_runtime(context, era, text)
     if "No solution found" not in text:
         new = [each for each in _missing_packages(context, output) if each not in era.added]
         return replace(era, added=(*era.added, *new)) if new and len(era.added) < _MOST_ADDED else None
     for name in dict.fromkeys(normalise("".join(groups)) for groups in _UNAVAILABLE.findall(text)):
-        if name in era.prebuilt:
+        if name in era.prebuilt or _is_pinned_long_after(context, era, name, releases(name)):
             return None
         if found := _with_other_release(era, name, _asked_range(text, name), releases(name)):
             return found
@@ -46,6 +48,13 @@ def remedy(context: RecipeContext, era: Era, output: str, releases: Releases) ->
         return replace(era, added=tuple(each for each in era.added if each not in unknown))
     is_conflict = "you require" in text and "Python" not in text.partition("No solution found")[2]
     return replace(era, ignores_conflicts=True) if is_conflict and not era.ignores_conflicts else None
+
+
+def _is_pinned_long_after(context: RecipeContext, era: Era, name: str, listed: Mapping[str, date]) -> bool:
+    """Then the index has lost nothing. The day is too early for the project."""
+    own = (each for manifest in context.project.manifests for each in manifest.dependencies if each.name == name)
+    days = [day for each in own if each.pin is Pin.EXACT and (day := listed.get(each.spec.lstrip("= ")))]
+    return bool(era.day and days and min(days) > era.day + _LONG_AFTER)
 
 
 def _asked_range(text: str, name: str) -> SpecifierSet:
@@ -88,7 +97,7 @@ def _with_build_need(context: RecipeContext, era: Era, output: str) -> Era | Non
 
 def _with_release_for_the_runtime(context: RecipeContext, era: Era, text: str) -> Era | None:
     """In place of one that does not build, where the project leaves the choice."""
-    failed = re.search(rf"Failed to build `{_NAME}==", text)
+    failed = re.search(rf"{_FAILED_BUILD} `{_NAME}==", text)
     name = normalise(failed[1]) if failed else ""
     pinned = {each.name for one in context.project.manifests for each in one.dependencies if each.pin is Pin.EXACT}
     if not name or name in pinned:

@@ -49,7 +49,8 @@ def requirement_of(dependency: Dependency) -> str:
 def _specifier(spec: str) -> str:
     """Poetry's and conda's ranges, as pip spells them."""
     if re.match(r"[<>]|[=~!]=", spec) and not re.search(r"[|^]|\d [<>]", spec):
-        return spec
+        # Early releases of Poetry needed no comma.
+        return re.sub(r"(?<=\d)(?=[<>]|!=)", ",", spec)
     if re.fullmatch(r"\d[\w.*]*", spec):
         return f"=={spec}"
     if series := re.fullmatch(r"=([\d.]*\d)(?:\.?\*)?(?:=.*)?", spec):
