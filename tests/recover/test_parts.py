@@ -1,8 +1,12 @@
 """The edit of a configuration, the reading of given commands, and the hiding of values."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from auditor.ecosystems.node.recovery import _newer_npm
 from auditor.ecosystems.python.recovery.requests import requirement_of
+from auditor.ecosystems.recovering import Era
 from auditor.ecosystems.replaying import ReplayStep, StepKind
 from auditor.model.facts import Pin
 from auditor.model.packages import Dependency
@@ -90,3 +94,12 @@ def test_values_are_hidden_in_prose_alone():
 @pytest.mark.parametrize(("spec", "expected"), [(">=1.2<2.0", "web>=1.2,<2.0"), (">=1.2,<2.0", "web>=1.2,<2.0")])
 def test_a_range_with_no_comma_is_spelled_as_uv_reads_it(spec, expected):
     assert requirement_of(Dependency("web", spec, Pin.RANGE, Span("pyproject.toml"))) == expected
+
+
+@pytest.mark.parametrize(
+    ("node", "is_too_old"), [("8.10.0", True), ("8.17.0", False), ("10.15.3", True), ("12.0.0", False)]
+)
+def test_an_npm_that_knows_no_day_is_replaced_first(node, is_too_old):
+    context = SimpleNamespace(project=SimpleNamespace(directory=""))
+    steps = [each.text for each in _newer_npm(context, Era(node, None))]
+    assert steps == (["npm install --global npm@6"] if is_too_old else [])

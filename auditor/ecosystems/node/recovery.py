@@ -14,6 +14,7 @@ from auditor.ecosystems.replaying import RecipeContext, ReplayStep, StepKind
 from auditor.model import shell
 from auditor.model.packages import LooseImport
 from auditor.model.prose import code
+from auditor.syntax.ranges import numbers_of
 
 _ORIGIN = "this recovery"
 _LOCK = "package-lock.json"
@@ -38,7 +39,7 @@ def _install(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> D
     changes, steps = _changes(context, era), []
     for each in setup:
         if each.kind is StepKind.INSTALL and not _is_locked(context, era):
-            steps.append(step(f"rm -f {_LOCKS}"))
+            steps += [*_newer_npm(context, era), step(f"rm -f {_LOCKS}")]
             steps += [step("node ~/merge.js ~/changes.json")] if changes else []
             steps.append(step(f"{caches}{before}npm install {shell.join(_npm_options(era))}", StepKind.INSTALL))
         elif each.kind.installs:
@@ -49,6 +50,14 @@ def _install(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> D
         else:
             steps.append(each)
     return DatedInstall(steps, {"merge.js": _MERGE, "changes.json": json.dumps(changes)})
+
+
+def _newer_npm(context: RecipeContext, era: Era) -> list[ReplayStep]:
+    """An npm before 6.9 passes over the day in silence."""
+    numbers = numbers_of(era.runtime) or ()
+    if numbers >= (12,) or (10, 16) <= numbers < (11,) or (8, 17) <= numbers < (9,):
+        return []
+    return [ReplayStep(StepKind.TOOL, "npm install --global npm@6", _ORIGIN, directory=context.project.directory)]
 
 
 def _is_locked(context: RecipeContext, era: Era) -> bool:
@@ -97,6 +106,7 @@ def _locking(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> L
     steps = []
     for each in setup:
         if each.kind is StepKind.INSTALL:
+            steps += _newer_npm(context, era)
             steps.append(ReplayStep(StepKind.INSTALL, shell.join(words), _ORIGIN, words, directory))
         elif era.day and each.kind.installs and each.argv[:2] == ("npm", "install"):
             steps.append(replace(each, text=f"{each.text} --before={end_of(era.day)}"))
@@ -116,7 +126,6 @@ RECOVERER = Recoverer(
     _remedy,
     _locking,
     _manifest_of,
-    # Its last npm is the first that has `--before`.
     oldest_runtime=(8,),
     bound_form="{name}@<{version}",
     is_usual_series=lambda series: int(series) % 2 == 0,
