@@ -13,6 +13,7 @@ from pathlib import Path
 
 import yaml
 
+from auditor.verify.runtimes import installed_runtimes
 from tests.support import COMMAND, ROOT, commit, git, write
 from tests.test_cases import Case
 
@@ -90,6 +91,9 @@ def main(program=None, source=ROOT):
         write(scratch, {"advisories/none.json": '{"id": "TEST-0", "affected": []}'})
         # Look-ups go to a repository of our own, and nothing of this machine's settings is recorded.
         variables = {"PATH": "/usr/bin:/bin", "HOME": name, "GIT_ALLOW_PROTOCOL": "file", "GIT_CONFIG_COUNT": "1"}
+        # A replay needs the Python that the project selects.
+        python = next(each for each in installed_runtimes("python", project) if each.numbers[:2] == (3, 12))
+        variables["PATH"] += f":{Path(python.program).parent}"
         variables["PIP_INDEX_URL"] = "https://packages.example.com/simple"
         variables["GIT_CONFIG_KEY_0"] = f"url.{scratch.as_uri()}/hosts/.insteadOf"
         variables["GIT_CONFIG_VALUE_0"] = "https://git.example.com/"
