@@ -22,6 +22,7 @@ from auditor.model.pipelines import PipelineFile
 from auditor.model.prose import code
 from auditor.model.references import ImageBuild
 from auditor.repository.build_contexts import expand_source, may_hide_files
+from auditor.repository.files import Repository
 from auditor.syntax.variables import is_known
 
 _BUILD_FOLDERS = frozenset("build dist out target tmp node_modules vendor".split())
@@ -196,6 +197,11 @@ class AbsenceProof(Survey):
         choices = [posixpath.relpath(posixpath.join(location, name), command.locate(".")) for name in locks]
         if is_known(location):
             yield from self.wanted_by(command, choices, f"Write it with `{writer}`, and commit it.")
+
+
+def absent_names(repository: Repository, path: str) -> list[str]:
+    """The last parts of a path, up to the first folder that is there."""
+    return [paths.basename(each) for each in paths.upwards(path) if each and not repository.is_folder(each)]
 
 
 def script_of(command: Command) -> str:

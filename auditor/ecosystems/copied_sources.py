@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from auditor.ecosystems.absent_files import AbsenceProof
+from auditor.ecosystems.absent_files import AbsenceProof, absent_names
 from auditor.ecosystems.file_history import FileState
 from auditor.model import paths
 from auditor.model.fixes import Fix
@@ -61,7 +61,7 @@ def _may_be_made(proof: AbsenceProof, copy: CopySource, path: str) -> bool:
     repository = proof.repository
     if not path.endswith(_MAY_BE_SECRET) and (repository.is_ignored(path) or repository.is_ignored(f"{path}/_")):
         return True
-    absent = [paths.basename(each) for each in paths.upwards(path) if each and not repository.is_folder(each)]
+    absent = absent_names(repository, path)
     own = repository.text(copy.site.span.path)
     others = proof.page_text + repository.text(".gitmodules") + repository.text("package.json")
     return any(name in others or proof.build_text.count(name) > own.count(name) for name in absent)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
-from auditor.ecosystems.absent_files import AbsenceProof
+from auditor.ecosystems.absent_files import AbsenceProof, absent_names
 from auditor.ecosystems.run_state import is_in_image, is_on_plain_base
 from auditor.ecosystems.survey import Survey
 from auditor.model import paths
@@ -96,7 +96,7 @@ def path_dependency(
     if submodule := next((each for each in submodules if paths.is_within(path, each)), ""):
         yield from _in_submodule(survey, span, name, submodule)
         return
-    absent = [paths.basename(each) for each in paths.upwards(path) if each and not repository.is_folder(each)]
+    absent = absent_names(repository, path)
     is_installed = "node_modules" in absent
     if not is_installed and not (survey.build_words | survey.page_words).isdisjoint(absent):
         return

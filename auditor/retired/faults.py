@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from auditor.ecosystems.run_state import is_in_image
 from auditor.ecosystems.survey import Survey, is_tolerated
 from auditor.model.commands import Command
 from auditor.model.environments import BuildEnvironment
@@ -19,7 +20,6 @@ class StepFault(NamedTuple):
     message: str
     advice: str
     is_certain: bool = True
-    since: str = SINCE
 
 
 def stages_with_commands(found: Inventory) -> Iterator[tuple[BuildEnvironment, list[Command]]]:
@@ -27,7 +27,7 @@ def stages_with_commands(found: Inventory) -> Iterator[tuple[BuildEnvironment, l
     commands = commands_by_unit(found)
     for stage in found.all(BuildEnvironment):
         run = [each for unit in stage.units for each in commands.get((stage.site.owner, unit), ())]
-        if not run or run[0].script.layout.layer is None or not stage.images or len(stage.bases) > 1:
+        if not run or not is_in_image(run[0]) or not stage.images or len(stage.bases) > 1:
             continue
         # A build's arguments give a script a second form, which is not in the order of the file.
         if not any(each.script.is_from_build for each in run):
@@ -47,9 +47,8 @@ def failing(survey: Survey, command: Command, run: list[Command], fault: StepFau
     if is_tolerated(command):
         return
     text = command.script.text.text.replace("\\\n", "").strip()
-    is_in_image = command.script.layout.layer is not None
     may_go_on = any(each.piped_from is command for each in run) or survey.may_go_on(command)
-    may_go_on = may_go_on or (is_in_image and "\n" in text and "set -e" not in text)
+    may_go_on = may_go_on or (is_in_image(command) and "\n" in text and "set -e" not in text)
     attempt = InstallAttempt(command.site, fault.is_certain and not may_go_on)
     fix = Fix(fault.advice)
-    yield FailingStep(command.site, fault.component, fault.message, fix, attempts=(attempt,), since=fault.since)
+    yield FailingStep(command.site, fault.component, fault.message, fix, attempts=(attempt,), since=SINCE)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from auditor.ecosystems.absent_files import AbsenceProof
+from auditor.ecosystems.absent_files import AbsenceProof, absent_names
 from auditor.ecosystems.node.loaded_code import LoadedCode, candidates, needed_import, target_of
 from auditor.ecosystems.node.projects import NodePackage
 from auditor.ecosystems.node.steps import PackageRuns
@@ -65,7 +65,7 @@ def _cause(proof: AbsenceProof, package: NodePackage, target: str) -> tuple[str,
         return why, "Write the import in the same case as the file's name."
     if not proof.is_uncommitted(target) or _MADE_BY_TOOL.search(target):
         return None
-    absent = [paths.basename(each) for each in paths.upwards(target) if each and not repository.is_folder(each)]
+    absent = absent_names(repository, target)
     names = {paths.basename(each) for each in candidates(target)} - {f"index{end}" for end in (".js", ".ts")}
     names = {each for each in names if "." in each} | set(absent[1:])
     # A page may tell people to write it, and a script may make it.

@@ -31,21 +31,20 @@ def install(context: RecipeContext, setup: Sequence[ReplayStep], era: Era) -> Da
     options = f'--cache-dir "{CACHE}/uv" --link-mode copy {shell.join(date_options(era))} -b ~/limits.txt'
     options += " -c ~/limits.txt -c ~/locked.txt --overrides ~/overrides.txt"
     options += "".join(f" --only-binary {name}" for name in era.prebuilt)
+    command = f"{old_metadata.WITH_SETTINGS} uv pip install {options}"
     steps = [
         *_uv(context),
         *_respelled_lists(context),
         ReplayStep(StepKind.TOOL, 'uv venv --quiet --no-config --no-project --python python "$VIRTUAL_ENV"', ORIGIN),
     ]
     if era.build_needs:
-        text = f"{old_metadata.WITH_SETTINGS} uv pip install {options} {shell.join([*BUILD_TOOLS, *era.build_needs])}"
-        steps.append(ReplayStep(StepKind.ADD, text, ORIGIN))
+        steps.append(ReplayStep(StepKind.ADD, f"{command} {shell.join([*BUILD_TOOLS, *era.build_needs])}", ORIGIN))
     for step, request in _requests(context, setup, era):
         if request is None:
             steps.append(step)
         else:
             words = for_era(request, era).words
-            text = f"{old_metadata.WITH_SETTINGS} uv pip install {options} {shell.join(words)}"
-            steps.append(replace(step, text=text, is_guess=False))
+            steps.append(replace(step, text=f"{command} {shell.join(words)}", is_guess=False))
     home_files = {name: "".join(f"{line}\n" for line in lines) for name, lines in files.items()}
     home_files[old_metadata.SETTINGS_FILE] = old_metadata.settings()
     return DatedInstall(steps, home_files, source_path(context, setup, era))
